@@ -1,0 +1,1 @@
+//! Turns Google credentials into fresh request headers.

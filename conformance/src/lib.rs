@@ -1,0 +1,1 @@
+//! A scripted loopback BigQuery server for testing clients.

@@ -1,0 +1,1 @@
+//! A fast, exact BigQuery driver over REST and the Storage Read API.

@@ -1,0 +1,1 @@
+//! A database-neutral connection trait and typed row cursor over Arrow batches.
