@@ -1,1 +1,38 @@
 //! Turns Google credentials into fresh request headers.
+//!
+//! An [`Authenticator`] finds the credentials that its [`Settings`] name and keeps one access
+//! token for all its clones. Tokens are fetched through the [`HttpClient`] that it is given, so
+//! they share the caller's TLS and proxy settings. It runs on Tokio.
+//!
+//! ```no_run
+//! # use std::sync::Arc;
+//! use bigquery_auth::{Authenticator, Error, HttpClient, Settings};
+//!
+//! # async fn example(http: Arc<dyn HttpClient>) -> Result<(), Error> {
+//! let settings = Settings {
+//!     credentials_file: Some("key.json".into()),
+//!     ..Settings::default()
+//! };
+//! let authenticator = Authenticator::new(&settings, http).await?;
+//! let headers = authenticator.headers().await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod authenticator;
+mod cache;
+mod credentials_json;
+mod discovery;
+mod error;
+mod oauth;
+mod secret;
+mod service_account;
+mod settings;
+mod token;
+mod transport;
+
+pub use authenticator::Authenticator;
+pub use error::{BoxError, Error, ErrorKind};
+pub use secret::Secret;
+pub use settings::Settings;
+pub use transport::{HttpClient, is_safe_for_credentials};

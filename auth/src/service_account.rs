@@ -1,0 +1,156 @@
+use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use async_trait::async_trait;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use ring::rand::SystemRandom;
+use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
+use rustls_pki_types::PrivateKeyDer;
+use rustls_pki_types::pem::{self, PemObject};
+use serde_json::json;
+
+use crate::oauth::{GOOGLE_TOKEN_URL, TokenEndpoint};
+use crate::secret::resembles_secret;
+use crate::token::{Token, TokenSource};
+use crate::{Error, HttpClient};
+
+const GRANT_TYPE: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
+const SCOPE: &str = "https://www.googleapis.com/auth/bigquery";
+const ASSERTION_SECONDS: u64 = 3600;
+
+/// The parts of a key, not yet validated.
+pub(crate) struct ServiceAccountKey<'a> {
+    pub email: &'a str,
+    pub pem: &'a str,
+    pub key_id: Option<&'a str>,
+    pub project_id: Option<&'a str>,
+}
+
+/// Exchanges signed JWTs for access tokens (RFC 7523).
+pub(crate) struct ServiceAccount {
+    email: String,
+    key_pair: RsaKeyPair,
+    key_id: Option<String>,
+    project_id: Option<String>,
+    endpoint: TokenEndpoint,
+}
+
+impl ServiceAccount {
+    pub fn new(key: ServiceAccountKey<'_>, endpoint: TokenEndpoint) -> Result<Self, Error> {
+        let email = key.email.trim();
+        if !is_email_address(email) {
+            return Err(Error::invalid("the client email is not an email address"));
+        }
+        let project_id = key.project_id.map(str::to_owned);
+        Ok(Self {
+            email: email.to_owned(),
+            key_pair: parse_private_key(key.pem)?,
+            key_id: key.key_id.map(str::to_owned),
+            project_id: project_id.or_else(|| project_of_email(email)),
+            endpoint,
+        })
+    }
+
+    fn assertion(&self) -> Result<String, Error> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH);
+        let now = now.unwrap_or_default().as_secs();
+        let mut header = json!({ "alg": "RS256", "typ": "JWT" });
+        if let Some(key_id) = &self.key_id {
+            header["kid"] = json!(key_id);
+        }
+        let claims = json!({
+            "iss": self.email,
+            "scope": SCOPE,
+            // Google expects this audience at its private and regional endpoints too.
+            "aud": GOOGLE_TOKEN_URL,
+            "iat": now,
+            "exp": now + ASSERTION_SECONDS,
+        });
+        let [header, claims] =
+            [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
+        let signed = format!("{header}.{claims}");
+
+        let mut signature = vec![0; self.key_pair.public().modulus_len()];
+        let random = SystemRandom::new();
+        self.key_pair
+            .sign(
+                &RSA_PKCS1_SHA256,
+                &random,
+                signed.as_bytes(),
+                &mut signature,
+            )
+            .map_err(|_| Error::invalid("the private key is damaged: signing with it failed"))?;
+        Ok(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)))
+    }
+}
+
+#[async_trait]
+impl TokenSource for ServiceAccount {
+    async fn fetch(&self, http: &dyn HttpClient) -> Result<Token, Error> {
+        let assertion = self.assertion()?;
+        let secrets = [("assertion", assertion.as_str())];
+        self.endpoint
+            .exchange(http, &self.email, GRANT_TYPE, &secrets)
+            .await
+    }
+
+    async fn project_id(&self) -> Option<String> {
+        self.project_id.clone()
+    }
+}
+
+impl fmt::Debug for ServiceAccount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServiceAccount")
+            .field("email", &self.email)
+            .finish_non_exhaustive()
+    }
+}
+
+fn is_email_address(text: &str) -> bool {
+    let parts = text.split_once('@');
+    parts.is_some_and(|(name, domain)| !name.is_empty() && !domain.is_empty())
+        && text.bytes().all(|byte| byte.is_ascii_graphic())
+        && !resembles_secret(text)
+}
+
+fn project_of_email(email: &str) -> Option<String> {
+    let (_, host) = email.split_once('@')?;
+    let project = host.strip_suffix(".iam.gserviceaccount.com")?;
+    // The project `example.com:name` has its accounts at `name.example.com`.
+    match project.split_once('.') {
+        Some((name, domain)) => Some(format!("{domain}:{name}")),
+        None => (!project.is_empty()).then(|| project.to_owned()),
+    }
+}
+
+fn parse_private_key(pem: &str) -> Result<RsaKeyPair, Error> {
+    let invalid = |problem: &str| Error::invalid(format!("the private key {problem}"));
+    // A key copied out of its JSON file keeps the escapes. PEM itself has no backslash.
+    let pem = pem.replace("\\r", "").replace("\\n", "\n");
+    if pem.contains("BEGIN ENCRYPTED") || pem.contains("Proc-Type: 4,ENCRYPTED") {
+        return Err(invalid("is encrypted; remove its passphrase"));
+    }
+    // The PEM reader's own errors quote the input.
+    match PrivateKeyDer::from_pem_slice(pem.trim().as_bytes()) {
+        Ok(PrivateKeyDer::Pkcs8(der)) => RsaKeyPair::from_pkcs8(der.secret_pkcs8_der()),
+        Ok(PrivateKeyDer::Pkcs1(der)) => RsaKeyPair::from_der(der.secret_pkcs1_der()),
+        Ok(_) => return Err(invalid("is not an RSA key")),
+        Err(pem::Error::NoItemsFound) => {
+            return Err(invalid(
+                "is not PEM: no line of it reads -----BEGIN PRIVATE KEY-----",
+            ));
+        }
+        Err(_) => {
+            return Err(invalid(
+                "is damaged PEM: it was cut short or altered, or lost its line ends",
+            ));
+        }
+    }
+    .map_err(|reason| {
+        invalid(&format!(
+            "is not an RSA key of 2048 to 4096 bits ({reason})"
+        ))
+    })
+}
