@@ -1,1 +1,3 @@
-//! A scripted loopback BigQuery server for testing clients.
+//! Means to test BigQuery clients without the cloud: see [`server`].
+
+pub mod server;

@@ -1,0 +1,255 @@
+//! The calls of the Storage Read API.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::{sync::Arc, time::Duration};
+
+use arrow_ipc::CompressionType;
+use googleapis_tonic_google_cloud_bigquery_storage_v1::google::cloud::bigquery::storage::v1::{
+    ArrowSchema, ArrowSerializationOptions, CreateReadSessionRequest, DataFormat, ReadRowsRequest,
+    ReadSession, ReadStream,
+    arrow_serialization_options::{CompressionCodec, PicosTimestampPrecision},
+    read_session::{self, TableReadOptions, table_read_options::OutputFormatSerializationOptions},
+};
+use prost::Message;
+use serde_json::{Value as Json, json};
+use tonic::Status;
+
+use super::arrow_rows;
+use super::request::{Call, Request};
+use super::state::{State, TableName};
+use super::table::Table;
+use super::tokens;
+
+/// One stream of a read session: every `stride`th block of the table's rows.
+pub(super) struct Stream {
+    pub table: Table,
+    pub columns: Vec<usize>,
+    pub codec: Option<CompressionType>,
+    pub schema: ArrowSchema,
+    pub delay: Option<Duration>,
+    /// The furthest offset that any call has been sent.
+    pub rows_sent: AtomicUsize,
+    block_rows: usize,
+    first_block: usize,
+    stride: usize,
+}
+
+impl Stream {
+    /// The table's rows for each message, from `offset` rows into the stream.
+    pub fn blocks(&self, offset: usize) -> impl Iterator<Item = Range<usize>> + Send {
+        let size = self.block_rows;
+        let starts = (self.first_block * size..self.table.len).step_by(self.stride * size);
+        let mut skipped = offset % size;
+        starts
+            .skip(offset / size)
+            .map(move |start| {
+                start + std::mem::take(&mut skipped)..self.table.len.min(start + size)
+            })
+            .filter(|rows| !rows.is_empty())
+    }
+}
+
+fn decode<M: Message + Default>(body: &[u8]) -> Option<M> {
+    let (&[0, a, b, c, d], message) = body.split_first_chunk()? else {
+        return None;
+    };
+    (u32::from_be_bytes([a, b, c, d]) as usize == message.len()).then(|| M::decode(message).ok())?
+}
+
+fn arrow_options(options: &TableReadOptions) -> ArrowSerializationOptions {
+    match options.output_format_serialization_options {
+        Some(OutputFormatSerializationOptions::ArrowSerializationOptions(arrow)) => arrow,
+        _ => ArrowSerializationOptions::default(),
+    }
+}
+
+/// The fields of a request, for the log.
+pub(super) fn describe(call: Call, body: &[u8]) -> Option<Json> {
+    if call == Call::ReadRows {
+        let request: ReadRowsRequest = decode(body)?;
+        return Some(json!({ "read_stream": request.read_stream, "offset": request.offset }));
+    }
+    let request: CreateReadSessionRequest = decode(body)?;
+    let session = request.read_session.unwrap_or_default();
+    let options = session.read_options.clone().unwrap_or_default();
+    Some(json!({
+        "parent": request.parent,
+        "table": session.table,
+        "data_format": session.data_format().as_str_name(),
+        "max_stream_count": request.max_stream_count,
+        "preferred_min_stream_count": request.preferred_min_stream_count,
+        "selected_fields": options.selected_fields,
+        "row_restriction": options.row_restriction,
+        "buffer_compression": arrow_options(&options).buffer_compression().as_str_name(),
+    }))
+}
+
+fn accept<M: Message + Default>(
+    state: &State,
+    request: &Request,
+    body: &[u8],
+) -> Result<M, Status> {
+    if !state.tokens.admit(request) {
+        return Err(Status::unauthenticated(tokens::REFUSAL));
+    }
+    let is_grpc = request
+        .header("content-type")
+        .is_some_and(|t| t.starts_with("application/grpc"));
+    let message = decode(body).filter(|_| is_grpc);
+    message.ok_or_else(|| Status::invalid_argument("The body is not one gRPC request message"))
+}
+
+fn check_routing(request: &Request, key: &str, resource: &str) -> Result<(), Status> {
+    let header = request.header("x-goog-request-params").unwrap_or_default();
+    if form_urlencoded::parse(header.as_bytes()).any(|(k, v)| k == key && v == resource) {
+        return Ok(());
+    }
+    Err(Status::invalid_argument(format!(
+        "x-goog-request-params must hold {key}={resource}, URL-encoded, but is {header:?}"
+    )))
+}
+
+fn find_table(state: &State, path: &str) -> Result<Table, Status> {
+    let ["projects", project, "datasets", dataset, "tables", table] =
+        path.split('/').collect::<Vec<_>>()[..]
+    else {
+        return Err(Status::invalid_argument(format!(
+            "Invalid table name {path:?}"
+        )));
+    };
+    match state.table(&TableName::new(project, dataset, table)) {
+        Ok(table) if table.view => Err(Status::invalid_argument(
+            "request failed: non-table entities cannot be read with the storage API",
+        )),
+        Ok(table) => Ok(table),
+        Err(failure) if failure.status == 404 => Err(Status::not_found(failure.message)),
+        Err(failure) => Err(Status::permission_denied(failure.message)),
+    }
+}
+
+fn codec(
+    session: &ReadSession,
+    options: &TableReadOptions,
+) -> Result<Option<CompressionType>, Status> {
+    let arrow = arrow_options(options);
+    let finer_timestamps = matches!(
+        arrow.picos_timestamp_precision(),
+        PicosTimestampPrecision::TimestampPrecisionNanos
+            | PicosTimestampPrecision::TimestampPrecisionPicos
+    );
+    if session.data_format() == DataFormat::Unspecified {
+        return Err(Status::invalid_argument("data_format must be set"));
+    }
+    let block_codec = options
+        .response_compression_codec
+        .is_some_and(|codec| codec != 0);
+    if session.data_format() != DataFormat::Arrow || finer_timestamps || block_codec {
+        return Err(Status::unimplemented(
+            "The scripted server has no Avro, picos_timestamp_precision or response_compression_codec",
+        ));
+    }
+    Ok(match arrow.buffer_compression() {
+        CompressionCodec::CompressionUnspecified => None,
+        CompressionCodec::Lz4Frame => Some(CompressionType::LZ4_FRAME),
+        CompressionCodec::Zstd => Some(CompressionType::ZSTD),
+    })
+}
+
+pub(super) fn create_session(
+    state: &mut State,
+    request: &Request,
+    body: &[u8],
+) -> Result<ReadSession, Status> {
+    let asked: CreateReadSessionRequest = accept(state, request, body)?;
+    let mut session = asked.read_session.unwrap_or_default();
+    check_routing(request, "read_session.table", &session.table)?;
+    if asked.parent.strip_prefix("projects/") != Some(&state.settings.project) {
+        return Err(Status::permission_denied(format!(
+            "the user does not have 'bigquery.readsessions.create' permission for '{}'",
+            asked.parent
+        )));
+    }
+    let (max, preferred) = (asked.max_stream_count, asked.preferred_min_stream_count);
+    if max < 0 || preferred < 0 || (max > 0 && max < preferred) {
+        return Err(Status::invalid_argument(format!(
+            "max_stream_count {max} must be at least preferred_min_stream_count {preferred}"
+        )));
+    }
+    let options = session.read_options.clone().unwrap_or_default();
+    let codec = codec(&session, &options)?;
+    let table = find_table(state, &session.table)?;
+    let columns = table
+        .schema
+        .select(&options.selected_fields)
+        .map_err(Status::invalid_argument)?;
+    let schema = ArrowSchema {
+        serialized_schema: arrow_rows::schema_message(&table.schema, &columns),
+    };
+
+    session.name = format!(
+        "{}/locations/us/sessions/s{}",
+        asked.parent,
+        state.next_serial()
+    );
+    let settings = &state.settings;
+    let ceiling = if max == 0 {
+        1000
+    } else {
+        max.min(1000) as usize
+    };
+    let count = settings.streams.min(ceiling).min(table.len);
+    // With two blocks or more each, no order of whole streams gives the table's order.
+    let most_rows = if count > 1 {
+        table.len / (2 * count)
+    } else {
+        table.len
+    };
+    let block_rows = settings.message_rows.min(most_rows).max(1);
+    session.streams.clear();
+    for index in 0..count {
+        let name = format!("{}/streams/{index}", session.name);
+        let stream = Stream {
+            table: table.clone(),
+            columns: columns.clone(),
+            codec,
+            schema: schema.clone(),
+            delay: settings.stream_delays.get(&index).copied(),
+            rows_sent: AtomicUsize::new(0),
+            block_rows,
+            first_block: count - 1 - index,
+            stride: count,
+        };
+        state.streams.insert(name.clone(), Arc::new(stream));
+        session.streams.push(ReadStream { name });
+    }
+    let seconds = chrono::Utc::now().timestamp() + 6 * 3600;
+    session.expire_time = Some(prost_types::Timestamp { seconds, nanos: 0 });
+    session.estimated_row_count = table.len as i64;
+    session.schema = Some(read_session::Schema::ArrowSchema(schema));
+    Ok(session)
+}
+
+/// The stream and offset that a `ReadRows` call asks for.
+pub(super) fn open_stream(
+    state: &State,
+    request: &Request,
+    body: &[u8],
+) -> Result<(Arc<Stream>, usize), Status> {
+    let ReadRowsRequest {
+        read_stream,
+        offset,
+    } = accept(state, request, body)?;
+    check_routing(request, "read_stream", &read_stream)?;
+    let Some(stream) = state.streams.get(&read_stream) else {
+        return Err(Status::not_found(format!(
+            "Not found: stream {read_stream}"
+        )));
+    };
+    match usize::try_from(offset) {
+        Ok(offset) if offset <= stream.rows_sent.load(SeqCst) => Ok((stream.clone(), offset)),
+        _ => Err(Status::failed_precondition(format!(
+            "offset {offset} has not been read yet"
+        ))),
+    }
+}

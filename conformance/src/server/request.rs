@@ -1,0 +1,140 @@
+//! Requests as the server classifies and logs them.
+
+use std::collections::BTreeMap;
+
+use http::{HeaderMap, Method, Version, header::AUTHORIZATION, request::Parts};
+use percent_encoding::percent_decode_str;
+use serde_json::Value as Json;
+
+use super::grpc;
+
+/// A kind of call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Call {
+    /// `jobs.query`
+    Query,
+    /// `jobs.insert`
+    InsertJob,
+    /// `jobs.getQueryResults`
+    GetQueryResults,
+    /// `jobs.get`
+    GetJob,
+    /// `jobs.list`
+    ListJobs,
+    /// `jobs.cancel`
+    CancelJob,
+    /// `tables.get`
+    GetTable,
+    /// `tabledata.list`
+    TableData,
+    /// The OAuth token endpoint.
+    Token,
+    /// Storage Read's `CreateReadSession`.
+    CreateReadSession,
+    /// Storage Read's `ReadRows`.
+    ReadRows,
+    /// Anything else, or a call sent to the wrong endpoint. It gets 404.
+    Unknown,
+}
+
+impl Call {
+    /// Whether this is a call of Storage Read.
+    pub fn is_grpc(self) -> bool {
+        matches!(self, Call::CreateReadSession | Call::ReadRows)
+    }
+}
+
+/// A request that the server received.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Its kind.
+    pub call: Call,
+    /// Its HTTP version.
+    pub version: Version,
+    /// The path as sent, still escaped.
+    pub path: String,
+    /// The query string, decoded.
+    pub query: BTreeMap<String, String>,
+    /// HTTP headers or gRPC metadata.
+    pub headers: HeaderMap,
+    /// The JSON body, a token request's form, or a gRPC message; null if absent or malformed.
+    ///
+    /// `ReadRows` has `read_stream` and `offset`. `CreateReadSession` has `parent`, `table`,
+    /// `data_format`, `max_stream_count`, `preferred_min_stream_count`, `selected_fields`,
+    /// `row_restriction` and `buffer_compression`.
+    pub body: Json,
+    /// The decoded names in the path: the project, then a job, or a dataset and a table.
+    pub(super) names: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Endpoint {
+    Rest,
+    Storage,
+}
+
+impl Request {
+    /// A parameter of the query string.
+    pub fn param(&self, name: &str) -> Option<&str> {
+        self.query.get(name).map(String::as_str)
+    }
+
+    /// A header, if it is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub(super) fn new(endpoint: Endpoint, mut head: Parts, body: &[u8]) -> Self {
+        if let Some(credentials) = head.headers.get_mut(AUTHORIZATION) {
+            credentials.set_sensitive(true);
+        }
+        let (call, names) = route(endpoint, &head);
+        let body = match call {
+            Call::Token => form_urlencoded::parse(body).into_owned().collect(),
+            _ if call.is_grpc() => grpc::describe(call, body).unwrap_or_default(),
+            _ => serde_json::from_slice(body).unwrap_or_default(),
+        };
+        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        let decode = |name: &str| percent_decode_str(name).decode_utf8_lossy().into_owned();
+        Request {
+            call,
+            version: head.version,
+            path: head.uri.path().to_owned(),
+            query: query.into_owned().collect(),
+            names: names.into_iter().map(decode).collect(),
+            headers: head.headers,
+            body,
+        }
+    }
+}
+
+fn route(endpoint: Endpoint, head: &Parts) -> (Call, Vec<&str>) {
+    const READ: &str = "google.cloud.bigquery.storage.v1.BigQueryRead";
+    let segments: Vec<_> = head.uri.path().split('/').skip(1).collect();
+    let grpc = head.method == Method::POST && head.version == Version::HTTP_2;
+    match (endpoint, &segments[..]) {
+        (Endpoint::Storage, [READ, "CreateReadSession"]) if grpc => {
+            (Call::CreateReadSession, vec![])
+        }
+        (Endpoint::Storage, [READ, "ReadRows"]) if grpc => (Call::ReadRows, vec![]),
+        (Endpoint::Rest, ["token"]) if head.method == Method::POST => (Call::Token, vec![]),
+        (Endpoint::Rest, &["bigquery", "v2", "projects", project, ref rest @ ..]) => {
+            match (head.method.as_str(), rest) {
+                ("POST", ["queries"]) => (Call::Query, vec![project]),
+                ("POST", ["jobs"]) => (Call::InsertJob, vec![project]),
+                ("GET", ["jobs"]) => (Call::ListJobs, vec![project]),
+                ("GET", ["queries", job]) => (Call::GetQueryResults, vec![project, job]),
+                ("GET", ["jobs", job]) => (Call::GetJob, vec![project, job]),
+                ("POST", ["jobs", job, "cancel"]) => (Call::CancelJob, vec![project, job]),
+                ("GET", ["datasets", dataset, "tables", table]) => {
+                    (Call::GetTable, vec![project, dataset, table])
+                }
+                ("GET", ["datasets", dataset, "tables", table, "data"]) => {
+                    (Call::TableData, vec![project, dataset, table])
+                }
+                _ => (Call::Unknown, vec![]),
+            }
+        }
+        _ => (Call::Unknown, vec![]),
+    }
+}

@@ -1,0 +1,472 @@
+//! The calls of the REST API.
+
+use std::sync::{Arc, atomic::Ordering::SeqCst};
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::{Value as Json, json};
+
+use super::job::Job;
+use super::json_rows::Timestamps;
+use super::outcome::{Effect, Failure};
+use super::request::{Call, Request};
+use super::state::{Shared, TableName};
+use super::submit::submit;
+use super::table::Table;
+use super::tokens;
+
+pub(super) struct Reply {
+    pub status: u16,
+    pub json: Json,
+    /// The elements of `rows`, kept as text because they are most of a reply.
+    pub rows: Bytes,
+}
+
+impl Reply {
+    pub fn new(status: u16, json: Json) -> Self {
+        Reply {
+            status,
+            json,
+            rows: Bytes::new(),
+        }
+    }
+}
+
+type Answer = Result<Reply, Failure>;
+
+/// Processes a request. `short_page` caps the rows of its reply.
+pub(super) async fn answer(shared: &Shared, request: &Request, short_page: Option<usize>) -> Reply {
+    let handler = Handler {
+        shared,
+        request,
+        short_page,
+    };
+    let answer = handler.dispatch().await;
+    answer.unwrap_or_else(|failure| Reply::new(failure.status, failure.body()))
+}
+
+struct Handler<'a> {
+    shared: &'a Shared,
+    request: &'a Request,
+    short_page: Option<usize>,
+}
+
+/// What a request asks of a page of rows.
+struct Paging {
+    /// Names the job or table, so that a token is good for nothing else.
+    scope: String,
+    start: usize,
+    max_rows: Option<usize>,
+    timestamps: Timestamps,
+}
+
+impl Handler<'_> {
+    async fn dispatch(&self) -> Answer {
+        let request = self.request;
+        match request.call {
+            Call::Token => return Ok(tokens::issue(&mut self.shared.state(), request)),
+            Call::Unknown => return Err(Failure::not_found(format!("URL {}", request.path))),
+            _ => {}
+        }
+        if !self.shared.state().tokens.admit(request) {
+            return Err(Failure::new(401, "authError", tokens::REFUSAL));
+        }
+        let project = &request.names[0];
+        let on_table = matches!(request.call, Call::GetTable | Call::TableData);
+        if !on_table && *project != self.shared.state().settings.project {
+            return Err(Failure::new(
+                403,
+                "accessDenied",
+                format!("Access Denied: Project {project}"),
+            ));
+        }
+        let sent_json = request
+            .header("content-type")
+            .is_some_and(|t| t.starts_with("application/json"));
+        match request.call {
+            Call::Query | Call::InsertJob if !sent_json || !request.body.is_object() => {
+                Err(Failure::new(
+                    400,
+                    "parseError",
+                    "The body must be an application/json object",
+                ))
+            }
+            Call::Query => self.query().await,
+            Call::InsertJob => self.insert_job(),
+            Call::GetQueryResults => self.get_query_results().await,
+            Call::GetJob => {
+                let job = self.job()?;
+                Ok(Reply::new(
+                    200,
+                    job.resource(&job.poll(Duration::ZERO).await),
+                ))
+            }
+            Call::ListJobs => self.list_jobs(),
+            Call::CancelJob => self.cancel_job(),
+            Call::GetTable => self.get_table(),
+            Call::TableData => self.table_data(),
+            other => unreachable!("{other:?} has its own handler"),
+        }
+    }
+
+    /// An option of `jobs.query` from its body, or of any other call from its query string.
+    fn option(&self, name: &str) -> Option<String> {
+        if self.request.call != Call::Query {
+            return self.request.param(name).map(str::to_owned);
+        }
+        match name
+            .split('.')
+            .fold(&self.request.body, |json, key| &json[key])
+        {
+            Json::Null => None,
+            Json::String(text) => Some(text.clone()),
+            other => Some(other.to_string()),
+        }
+    }
+
+    fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>, Failure> {
+        let invalid = |text| Failure::invalid(format!("Invalid value for {name}: {text}"));
+        self.option(name)
+            .map(|text| text.parse().map_err(|_| invalid(text)))
+            .transpose()
+    }
+
+    fn timeout(&self) -> Result<Duration, Failure> {
+        let millis: u32 = self.number("timeoutMs")?.unwrap_or(10_000);
+        Ok(Duration::from_millis(millis.min(200_000).into()))
+    }
+
+    fn max_results(&self) -> Result<Option<usize>, Failure> {
+        Ok(self.number::<u32>("maxResults")?.map(|max| max as usize))
+    }
+
+    fn timestamps(&self) -> Result<Timestamps, Failure> {
+        let int64 = self.option("formatOptions.useInt64Timestamp");
+        let format = self.option("formatOptions.timestampOutputFormat");
+        let asked = match (int64.as_deref(), format.as_deref()) {
+            (None | Some("false"), None) | (None, Some("FLOAT64")) => Timestamps::Float,
+            (Some("true"), None) | (None, Some("INT64")) => Timestamps::Int64,
+            (None, Some("ISO8601_STRING")) => Timestamps::Iso8601,
+            _ => {
+                return Err(Failure::invalid(format!(
+                    "Invalid formatOptions: useInt64Timestamp {int64:?} with timestampOutputFormat {format:?}"
+                )));
+            }
+        };
+        let overridden = self.shared.state().settings.exponent_timestamps;
+        Ok(if overridden {
+            Timestamps::ExactFloat
+        } else {
+            asked
+        })
+    }
+
+    fn start(&self, scope: &str) -> Result<usize, Failure> {
+        match (self.request.param("pageToken"), self.number("startIndex")?) {
+            (Some(_), Some(_)) => Err(Failure::invalid("Send pageToken or startIndex, not both")),
+            (None, start) => Ok(start.unwrap_or(0)),
+            (Some(token), None) => token
+                .strip_prefix(scope)
+                .and_then(|rest| rest.strip_prefix("+/")?.strip_suffix("==")?.parse().ok())
+                .ok_or_else(|| Failure::invalid(format!("Invalid page token {token:?}"))),
+        }
+    }
+
+    fn paging(&self, scope: String) -> Result<Paging, Failure> {
+        let start = self.start(&scope)?;
+        Ok(Paging {
+            scope,
+            start,
+            max_rows: self.max_results()?,
+            timestamps: self.timestamps()?,
+        })
+    }
+
+    fn page(&self, mut json: Json, table: &Table, columns: &[usize], paging: &Paging) -> Reply {
+        let start = paging.start.min(table.len);
+        let cap = self
+            .shared
+            .state()
+            .settings
+            .page_rows
+            .min(table.len - start);
+        let wanted = [paging.max_rows, self.short_page]
+            .into_iter()
+            .flatten()
+            .fold(cap, usize::min);
+        let (rows, count) = table
+            .render
+            .page(start..start + wanted, columns, paging.timestamps);
+        json["totalRows"] = table.len.to_string().into();
+        if start + count < table.len {
+            json["pageToken"] = page_token(&paging.scope, start + count);
+        }
+        Reply {
+            status: 200,
+            json,
+            rows,
+        }
+    }
+
+    async fn results(&self, kind: &str, job: &Job, timeout: Duration, paging: &Paging) -> Answer {
+        let mut json =
+            json!({ "kind": kind, "jobReference": job.reference(), "jobComplete": false });
+        let dry_run = job.id.is_empty();
+        if !dry_run && job.poll(timeout).await.transpose()?.is_none() {
+            return Ok(Reply::new(200, json));
+        }
+        json["jobComplete"] = true.into();
+        job.write_figures(&mut json);
+        if let Some(schema) = job.schema() {
+            json["schema"] = schema.to_json(true);
+        }
+        if let Some(warnings) = job.warnings() {
+            json["errors"] = warnings;
+        }
+        Ok(match job.rows().filter(|_| !dry_run) {
+            Some(table) => self.page(
+                json,
+                table,
+                &Vec::from_iter(0..table.schema.0.len()),
+                paging,
+            ),
+            None => Reply::new(200, json),
+        })
+    }
+
+    async fn query(&self) -> Answer {
+        let (timeout, max_rows, timestamps) =
+            (self.timeout()?, self.max_results()?, self.timestamps()?);
+        let job = self.query_job()?;
+        let paging = Paging {
+            scope: job.id.clone(),
+            start: 0,
+            max_rows,
+            timestamps,
+        };
+        let mut reply = self
+            .results("bigquery#queryResponse", &job, timeout, &paging)
+            .await?;
+        let (json, outcome) = (&mut reply.json, &job.outcome);
+        let whole = json.get("pageToken").is_none();
+        if json["jobComplete"] == true {
+            json["location"] = job.location.as_str().into();
+            job.write_times(json);
+        }
+        if job.id.is_empty() {
+            return Ok(reply);
+        }
+        json["queryId"] = job.id.as_str().into();
+        let reason = match outcome.effect {
+            _ if self.request.body["jobCreationMode"] != "JOB_CREATION_OPTIONAL" => {
+                Some("REQUESTED")
+            }
+            _ if outcome.pending_polls > 0 || !outcome.duration.is_zero() => Some("LONG_RUNNING"),
+            Effect::Rows(_) if !whole => Some("LARGE_RESULTS"),
+            Effect::Rows(_) if !outcome.conflict_on_resend => None,
+            _ => Some("OTHER"),
+        };
+        job.hidden.store(reason.is_none(), SeqCst);
+        match reason {
+            Some(code) => json["jobCreationReason"] = json!({ "code": code }),
+            None => remove(json, &["jobReference"]),
+        }
+        Ok(reply)
+    }
+
+    /// The job of an earlier copy of this request, or else a new one.
+    fn query_job(&self) -> Result<Arc<Job>, Failure> {
+        const QUERY_FIELDS: [&str; 10] = [
+            "query",
+            "useLegacySql",
+            "defaultDataset",
+            "parameterMode",
+            "queryParameters",
+            "useQueryCache",
+            "maximumBytesBilled",
+            "connectionProperties",
+            "createSession",
+            "destinationEncryptionConfiguration",
+        ];
+        let body = &self.request.body;
+        let pick = |keys: &[&str]| -> Json {
+            keys.iter()
+                .filter_map(|&key| Some((key, body.get(key)?.clone())))
+                .collect()
+        };
+        let mut configuration = pick(&["dryRun", "labels", "jobTimeoutMs", "reservation"]);
+        configuration["query"] = pick(&QUERY_FIELDS);
+
+        let request_id = body["requestId"]
+            .as_str()
+            .filter(|_| body["dryRun"] != true);
+        if request_id.is_some_and(|id| id.len() > 36 || !id.is_ascii()) {
+            return Err(Failure::invalid(
+                "requestId takes up to 36 ASCII characters",
+            ));
+        }
+        let key = request_id.map(|_| {
+            let mut body = body.clone();
+            remove(&mut body, &["timeoutMs"]);
+            body.to_string()
+        });
+        let mut state = self.shared.state();
+        if let Some(job) = key.as_ref().and_then(|key| state.jobs_by_request.get(key)) {
+            if job.outcome.conflict_on_resend {
+                return Err(Failure::duplicate(format!("Job {}", job.full_name())));
+            }
+            return Ok(job.clone());
+        }
+        let job = submit(&mut state, None, body["location"].as_str(), configuration)?;
+        state
+            .jobs_by_request
+            .extend(key.map(|key| (key, job.clone())));
+        Ok(job)
+    }
+
+    fn insert_job(&self) -> Answer {
+        let body = &self.request.body;
+        let (id, location) = (
+            &body["jobReference"]["jobId"],
+            &body["jobReference"]["location"],
+        );
+        let configuration = body["configuration"].clone();
+        let job = submit(
+            &mut self.shared.state(),
+            id.as_str(),
+            location.as_str(),
+            configuration,
+        )?;
+        let ending = if job.id.is_empty() {
+            Some(Ok(()))
+        } else {
+            job.ending()
+        };
+        Ok(Reply::new(200, job.resource(&ending)))
+    }
+
+    fn job(&self) -> Result<Arc<Job>, Failure> {
+        let (project, id) = (&self.request.names[0], &self.request.names[1]);
+        let in_location = |job: &Job| match self.request.param("location") {
+            Some(asked) => asked.eq_ignore_ascii_case(&job.location),
+            None => matches!(job.location.to_uppercase().as_str(), "US" | "EU"),
+        };
+        let job = self.shared.state().jobs.get(id).cloned();
+        job.filter(|job| in_location(job) && !job.hidden.load(SeqCst))
+            .ok_or_else(|| Failure::not_found(format!("Job {project}:{id}")))
+    }
+
+    async fn get_query_results(&self) -> Answer {
+        let job = self.job()?;
+        let (timeout, paging) = (self.timeout()?, self.paging(job.id.clone())?);
+        let mut reply = self
+            .results("bigquery#getQueryResultsResponse", &job, timeout, &paging)
+            .await?;
+        remove(&mut reply.json, &["dmlStats", "totalBytesBilled"]);
+        Ok(reply)
+    }
+
+    fn cancel_job(&self) -> Answer {
+        let job = self.job()?;
+        // The reply shows the job as it was: only a later poll tells that it stopped.
+        let ending = job.ending();
+        if ending.is_none() {
+            job.cancelled.cancel();
+        }
+        let json = json!({ "kind": "bigquery#jobCancelResponse", "job": job.resource(&ending) });
+        Ok(Reply::new(200, json))
+    }
+
+    fn list_jobs(&self) -> Answer {
+        let parent = self.request.param("parentJobId");
+        let scope = format!("jobs:{}", parent.unwrap_or_default());
+        let (start, max) = (self.start(&scope)?, self.max_results()?);
+        let state = self.shared.state();
+        let mut jobs: Vec<_> = (state.jobs.values())
+            .filter(|job| job.parent.as_ref().map(|(id, _)| id.as_str()) == parent)
+            .filter(|job| !job.hidden.load(SeqCst))
+            .collect();
+        jobs.sort_by_key(|job| std::cmp::Reverse(job.serial));
+        let entry = |job: &&Arc<Job>| {
+            let mut json = job.resource(&job.ending());
+            json["state"] = json["status"]["state"].clone();
+            if let Some(error) = json["status"].get("errorResult").cloned() {
+                json["errorResult"] = error;
+            }
+            if !self
+                .request
+                .param("projection")
+                .is_some_and(|p| p.eq_ignore_ascii_case("full"))
+            {
+                remove(&mut json, &["configuration"]);
+            }
+            json
+        };
+        let count = state.settings.page_jobs.min(max.unwrap_or(usize::MAX));
+        let page: Vec<_> = jobs.iter().skip(start).take(count).map(entry).collect();
+        let mut json = json!({ "kind": "bigquery#jobList" });
+        if start + page.len() < jobs.len() {
+            json["nextPageToken"] = page_token(&scope, start + page.len());
+        }
+        if !page.is_empty() {
+            json["jobs"] = page.into();
+        }
+        Ok(Reply::new(200, json))
+    }
+
+    fn table(&self) -> Result<(TableName, Table), Failure> {
+        let names = &self.request.names;
+        let name = TableName::new(&names[0], &names[1], &names[2]);
+        let table = self.shared.state().table(&name)?;
+        Ok((name, table))
+    }
+
+    fn get_table(&self) -> Answer {
+        let (name, table) = self.table()?;
+        let stored_rows = if table.view {
+            0
+        } else {
+            table.len - table.streaming_rows
+        };
+        let mut json = json!({
+            "kind": "bigquery#table",
+            "id": name.to_string(),
+            "tableReference": name.to_json(),
+            "schema": table.schema.to_json(false),
+            "numRows": stored_rows.to_string(),
+            "type": if table.view { "VIEW" } else { "TABLE" },
+        });
+        if table.streaming_rows > 0 {
+            json["streamingBuffer"] = json!({ "estimatedRows": table.streaming_rows.to_string() });
+        }
+        Ok(Reply::new(200, json))
+    }
+
+    fn table_data(&self) -> Answer {
+        let (name, table) = self.table()?;
+        if table.view {
+            return Err(Failure::invalid("Cannot list a table of type VIEW."));
+        }
+        let selected = self.request.param("selectedFields").unwrap_or_default();
+        let selected: Vec<_> = selected.split_terminator(',').map(str::to_owned).collect();
+        let columns = table.schema.select(&selected).map_err(Failure::invalid)?;
+        let paging = self.paging(name.to_string())?;
+        Ok(self.page(
+            json!({ "kind": "bigquery#tableDataList" }),
+            &table,
+            &columns,
+            &paging,
+        ))
+    }
+}
+
+/// Its punctuation fails a client that doesn't escape the query string.
+fn page_token(scope: &str, start: usize) -> Json {
+    format!("{scope}+/{start}==").into()
+}
+
+fn remove(json: &mut Json, keys: &[&str]) {
+    if let Some(object) = json.as_object_mut() {
+        object.retain(|key, _| !keys.contains(&key.as_str()));
+    }
+}

@@ -1,0 +1,157 @@
+//! All that the server remembers, shared by the test and the handlers.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, time::Duration};
+
+use serde_json::{Value as Json, json};
+
+use super::fault::Faults;
+use super::grpc::Stream;
+use super::job::Job;
+use super::outcome::{Failure, Outcome};
+use super::request::Request;
+use super::table::Table;
+use super::tokens::Tokens;
+
+#[derive(Default)]
+pub(super) struct Shared {
+    state: Mutex<State>,
+    /// Apart from the state, so that a test's hook may call the server.
+    faults: Mutex<Faults>,
+}
+
+impl Shared {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn faults(&self) -> MutexGuard<'_, Faults> {
+        self.faults.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Settings {
+    pub project: String,
+    pub page_rows: usize,
+    pub page_jobs: usize,
+    pub exponent_timestamps: bool,
+    pub streams: usize,
+    pub message_rows: usize,
+    pub stream_delays: HashMap<usize, Duration>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            project: "test-project".to_owned(),
+            page_rows: 100_000,
+            page_jobs: 50,
+            exponent_timestamps: false,
+            streams: 1,
+            message_rows: 8192,
+            stream_delays: HashMap::new(),
+        }
+    }
+}
+
+/// The server's counters at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// TCP connections open now, to either endpoint.
+    pub open_connections: usize,
+    /// `ReadRows` calls open now.
+    pub open_streams: usize,
+    /// The most `ReadRows` calls that were open at once.
+    pub most_streams: usize,
+    /// Batches handed to HTTP/2, which takes them as fast as the client's windows allow.
+    pub messages_sent: usize,
+    /// Access tokens that the token endpoint issued.
+    pub token_fetches: usize,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub settings: Settings,
+    pub stats: Stats,
+    pub log: Vec<Request>,
+    pub tokens: Tokens,
+    pub outcomes: HashMap<String, Outcome>,
+    pub queued_outcomes: HashMap<String, VecDeque<Outcome>>,
+    pub default_outcome: Option<Outcome>,
+    pub runs: HashMap<String, usize>,
+    pub jobs: HashMap<String, Arc<Job>>,
+    /// By the body of `jobs.query`, which holds the `requestId`.
+    pub jobs_by_request: HashMap<String, Arc<Job>>,
+    pub tables: HashMap<TableName, StoredTable>,
+    pub streams: HashMap<String, Arc<Stream>>,
+    serial: usize,
+}
+
+pub(super) struct StoredTable {
+    pub table: Table,
+    /// The table exists once this job has succeeded.
+    pub made_by: Option<Arc<Job>>,
+}
+
+impl State {
+    pub fn next_serial(&mut self) -> usize {
+        self.serial += 1;
+        self.serial
+    }
+
+    pub fn table(&self, name: &TableName) -> Result<Table, Failure> {
+        let exists = |stored: &&StoredTable| {
+            (stored.made_by.as_ref()).is_none_or(|job| matches!(job.ending(), Some(Ok(()))))
+        };
+        if let Some(stored) = self.tables.get(name).filter(exists) {
+            return Ok(stored.table.clone());
+        }
+        let known_project = name.project == self.settings.project
+            || self
+                .tables
+                .keys()
+                .any(|other| other.project == name.project);
+        Err(if known_project {
+            Failure::not_found(format!("Table {name}"))
+        } else {
+            Failure::new(403, "accessDenied", format!("Access Denied: Table {name}"))
+        })
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct TableName {
+    pub project: String,
+    pub dataset: String,
+    pub table: String,
+}
+
+impl TableName {
+    pub fn new(project: &str, dataset: &str, table: &str) -> Self {
+        TableName {
+            project: project.into(),
+            dataset: dataset.into(),
+            table: table.into(),
+        }
+    }
+
+    pub fn from_json(reference: &Json) -> Option<Self> {
+        let part = |key| reference[key].as_str();
+        Some(Self::new(
+            part("projectId")?,
+            part("datasetId")?,
+            part("tableId")?,
+        ))
+    }
+
+    pub fn to_json(&self) -> Json {
+        json!({ "projectId": self.project, "datasetId": self.dataset, "tableId": self.table })
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}.{}", self.project, self.dataset, self.table)
+    }
+}

@@ -1,0 +1,216 @@
+//! Checks a query's configuration, and makes its jobs.
+
+use std::collections::HashSet;
+use std::sync::{Arc, atomic::AtomicBool};
+use std::time::Instant;
+
+use serde_json::{Value as Json, json};
+use tokio_util::sync::CancellationToken;
+
+use super::job::Job;
+use super::outcome::{Effect, Failure, Outcome};
+use super::state::{State, StoredTable, TableName};
+
+/// Starts the job that `configuration` describes. A dry run's job has no id and is not kept.
+pub(super) fn submit(
+    state: &mut State,
+    id: Option<&str>,
+    location: Option<&str>,
+    mut configuration: Json,
+) -> Result<Arc<Job>, Failure> {
+    let sql = check(&configuration["query"])?.trim().to_owned();
+    let dry_run = configuration["dryRun"] == true;
+    if let Some(id) = id {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if id.is_empty() || id.len() > 1024 || !id.chars().all(allowed) {
+            return Err(Failure::invalid(format!("Invalid job ID {id:?}")));
+        }
+        if let Some(job) = state.jobs.get(id).filter(|_| !dry_run) {
+            return Err(Failure::duplicate(format!("Job {}", job.full_name())));
+        }
+    }
+    let queue = state.queued_outcomes.get_mut(&sql);
+    let mut outcome = queue
+        .and_then(|queue| {
+            if dry_run {
+                queue.front().cloned()
+            } else {
+                queue.pop_front()
+            }
+        })
+        .or_else(|| {
+            state
+                .outcomes
+                .get(&sql)
+                .or(state.default_outcome.as_ref())
+                .cloned()
+        })
+        .ok_or_else(|| {
+            Failure::new(
+                400,
+                "invalidQuery",
+                format!("The test registered no outcome for {sql:?}"),
+            )
+        })?;
+    let location = match (outcome.location.as_deref(), location) {
+        (Some(home), Some(asked)) if !home.eq_ignore_ascii_case(asked) => {
+            return Err(Failure::not_found(format!(
+                "Dataset was not found in location {asked}"
+            )));
+        }
+        (home, asked) => home.or(asked).unwrap_or("US").to_owned(),
+    };
+    if let Err(failure) = admit(state, &configuration["query"], &outcome, dry_run) {
+        outcome.effect = Effect::Failure(failure);
+    }
+    configuration["jobType"] = "QUERY".into();
+    let mut job = new_job(state, &location, configuration, outcome);
+    if dry_run {
+        job.id.clear();
+        return job
+            .failure()
+            .cloned()
+            .map_or_else(|| Ok(Arc::new(job)), Err);
+    }
+    if let Some(id) = id {
+        id.clone_into(&mut job.id);
+    }
+    let job = start(state, &sql, job);
+    for (position, (sql, outcome)) in job.children().iter().enumerate() {
+        let configuration = json!({ "jobType": "QUERY", "query": { "query": sql } });
+        let mut child = new_job(state, &location, configuration, outcome.clone());
+        child.id = format!("script_{}", child.id);
+        child.parent = Some((job.id.clone(), position));
+        start(state, sql.trim(), child);
+    }
+    Ok(job)
+}
+
+fn new_job(state: &mut State, location: &str, configuration: Json, outcome: Outcome) -> Job {
+    let serial = state.next_serial();
+    Job {
+        project: state.settings.project.clone(),
+        id: format!("job_{serial}"),
+        location: location.to_owned(),
+        serial,
+        parent: None,
+        configuration,
+        hidden: AtomicBool::new(false),
+        polls_left: outcome.pending_polls.into(),
+        outcome,
+        cancelled: CancellationToken::new(),
+        started: Instant::now(),
+        created_millis: chrono::Utc::now().timestamp_millis(),
+    }
+}
+
+fn start(state: &mut State, sql: &str, mut job: Job) -> Arc<Job> {
+    *state.runs.entry(sql.to_owned()).or_default() += 1;
+    let mut written = None;
+    if let Effect::Rows(table) = &job.outcome.effect {
+        let destination = &mut job.configuration["query"]["destinationTable"];
+        let name = TableName::from_json(destination).unwrap_or_else(|| {
+            TableName::new(&job.project, "_results", &format!("anon{}", job.serial))
+        });
+        *destination = name.to_json();
+        written = Some((name, table.clone()));
+    }
+    let job = Arc::new(job);
+    if let Some((name, table)) = written {
+        state.tables.insert(
+            name,
+            StoredTable {
+                table,
+                made_by: Some(job.clone()),
+            },
+        );
+    }
+    state.jobs.insert(job.id.clone(), job.clone());
+    job
+}
+
+/// Faults of the request itself. Gives the SQL.
+fn check(query: &Json) -> Result<&str, Failure> {
+    let Some(sql) = query["query"].as_str().filter(|sql| !sql.is_empty()) else {
+        return Err(Failure::new(
+            400,
+            "required",
+            "Required parameter is missing: query",
+        ));
+    };
+    if sql.len() > 1 << 20 {
+        return Err(Failure::invalid("The query is too large"));
+    }
+    if !query["useLegacySql"].is_boolean() {
+        return Err(Failure::invalid(
+            "useLegacySql was not sent, so this would run as legacy SQL",
+        ));
+    }
+    let destination = &query["destinationTable"];
+    if !destination.is_null() && TableName::from_json(destination).is_none() {
+        return Err(Failure::invalid(
+            "destinationTable needs projectId, datasetId and tableId",
+        ));
+    }
+    let list = |key| query[key].as_array().into_iter().flatten();
+    let mode = query["parameterMode"]
+        .as_str()
+        .unwrap_or_default()
+        .to_uppercase();
+    for parameter in list("queryParameters") {
+        let named = parameter["name"]
+            .as_str()
+            .is_some_and(|name| !name.is_empty());
+        if mode != if named { "NAMED" } else { "POSITIONAL" } {
+            return Err(Failure::invalid(format!(
+                "parameterMode {mode:?} doesn't fit {parameter}"
+            )));
+        }
+        if !parameter["parameterType"]["type"].is_string() {
+            return Err(Failure::invalid(format!(
+                "Query parameter {parameter} has no type"
+            )));
+        }
+    }
+    let mut keys = HashSet::new();
+    match list("connectionProperties").find(|property| !keys.insert(property["key"].as_str())) {
+        Some(again) => Err(Failure::invalid(format!(
+            "Duplicate connection property {again}"
+        ))),
+        None => Ok(sql),
+    }
+}
+
+/// Faults that fail the job, whatever the statement would give.
+fn admit(state: &State, query: &Json, outcome: &Outcome, dry_run: bool) -> Result<(), Failure> {
+    if let Effect::Script(_) = outcome.effect {
+        let barred = [
+            "destinationTable",
+            "createDisposition",
+            "destinationEncryptionConfiguration",
+        ];
+        if let Some(key) = barred.iter().find(|&&key| !query[key].is_null()) {
+            let message = format!("configuration.query.{key} cannot be set for scripts");
+            return Err(Failure::invalid(message));
+        }
+    }
+    let limit = &query["maximumBytesBilled"];
+    let limit = limit.as_u64().or_else(|| limit.as_str()?.parse().ok());
+    if let Some(limit) = limit.filter(|&limit| !dry_run && limit < outcome.bytes_processed) {
+        let message = format!("Query exceeded limit for bytes billed: {limit}.");
+        return Err(Failure::new(500, "bytesBilledLimitExceeded", message));
+    }
+    let Some(name) = TableName::from_json(&query["destinationTable"]) else {
+        return Ok(());
+    };
+    let must_be_empty = query["writeDisposition"]
+        .as_str()
+        .is_none_or(|d| d == "WRITE_EMPTY");
+    match state.table(&name) {
+        Ok(table) if must_be_empty && table.len > 0 => {
+            Err(Failure::duplicate(format!("Table {name}")))
+        }
+        Err(missing) if query["createDisposition"] == "CREATE_NEVER" => Err(missing),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,158 @@
+//! Tables, and the seam behind which their rows become bytes.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use arrow_array::RecordBatch;
+use arrow_ipc::CompressionType;
+use bytes::Bytes;
+
+use super::arrow_rows;
+use super::json_rows::{self, Timestamps};
+use super::schema::Schema;
+use super::value::{Value, conform};
+
+const PAGE_BYTES: usize = 10_000_000;
+
+/// Turns rows into wire bytes. The REST and gRPC handlers know rows by this alone.
+pub(super) trait Render: Send + Sync {
+    /// The elements of a `rows` array, and their number: fewer than asked if the page is full.
+    fn page(&self, rows: Range<usize>, columns: &[usize], timestamps: Timestamps)
+    -> (Bytes, usize);
+
+    /// One Arrow IPC record batch message.
+    fn message(
+        &self,
+        rows: Range<usize>,
+        columns: &[usize],
+        codec: Option<CompressionType>,
+    ) -> Result<Vec<u8>, String>;
+}
+
+/// A schema and its rows: the result of a query, or a stored table. Cheap to clone.
+///
+/// The constructors panic on a value that doesn't fit its column.
+#[derive(Clone)]
+pub struct Table {
+    pub(super) schema: Arc<Schema>,
+    pub(super) len: usize,
+    pub(super) render: Arc<dyn Render>,
+    pub(super) view: bool,
+    pub(super) streaming_rows: usize,
+}
+
+/// A table with one INT64 column, `id`, that counts from 0 to `n - 1`. It stores nothing.
+pub fn ids(n: usize) -> Table {
+    Table::computed("id INT64".into(), n, |at| vec![Value::Int(at as i64)])
+}
+
+impl Table {
+    /// A table of the given rows; see [`row!`](crate::row).
+    pub fn new(schema: impl Into<Schema>, rows: impl IntoIterator<Item = Vec<Value>>) -> Self {
+        let schema = schema.into();
+        let rows: Vec<_> = rows
+            .into_iter()
+            .map(|row| conform(&schema.0, row))
+            .collect();
+        Self::computed(schema, rows.len(), move |at| rows[at].clone())
+    }
+
+    /// A table of `len` rows, each made from its number whenever a client asks for it.
+    pub fn generate(
+        schema: impl Into<Schema>,
+        len: usize,
+        row: impl Fn(usize) -> Vec<Value> + Send + Sync + 'static,
+    ) -> Self {
+        let schema = schema.into();
+        let fields = schema.0.clone();
+        let checked = move |at| conform(&fields, row(at));
+        if len > 0 {
+            // A misfit then fails on the test's thread, not on the server's.
+            checked(0);
+        }
+        Self::computed(schema, len, checked)
+    }
+
+    /// A table of the batches' rows. Columns go by position, in the types of Storage Read.
+    pub fn from_batches(schema: impl Into<Schema>, batches: &[RecordBatch]) -> Self {
+        Self::new(schema, batches.iter().flat_map(arrow_rows::rows_of))
+    }
+
+    /// Makes this a view, which `tabledata.list` and Storage Read refuse.
+    #[must_use]
+    pub fn view(mut self) -> Self {
+        self.view = true;
+        self
+    }
+
+    /// Puts the last `rows` rows in the streaming buffer: `numRows` in `tables.get` omits them.
+    #[must_use]
+    pub fn streaming_buffer(mut self, rows: usize) -> Self {
+        self.streaming_rows = rows.min(self.len);
+        self
+    }
+
+    fn computed(
+        schema: Schema,
+        len: usize,
+        row: impl Fn(usize) -> Vec<Value> + Send + Sync + 'static,
+    ) -> Self {
+        let schema = Arc::new(schema);
+        let render = Arc::new(Computed {
+            schema: schema.clone(),
+            row,
+        });
+        Table {
+            schema,
+            len,
+            render,
+            view: false,
+            streaming_rows: 0,
+        }
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Table({} rows of {:?})", self.len, self.schema)
+    }
+}
+
+struct Computed<F> {
+    schema: Arc<Schema>,
+    row: F,
+}
+
+impl<F: Fn(usize) -> Vec<Value> + Send + Sync> Render for Computed<F> {
+    fn page(
+        &self,
+        rows: Range<usize>,
+        columns: &[usize],
+        timestamps: Timestamps,
+    ) -> (Bytes, usize) {
+        let (mut page, mut count) = (Vec::new(), 0);
+        for row in rows.map(&self.row) {
+            let before = page.len();
+            if count > 0 {
+                page.push(b',');
+            }
+            let cells = columns.iter().map(|&at| (&self.schema.0[at], &row[at]));
+            json_rows::write_row(&mut page, cells, timestamps);
+            if count > 0 && page.len() > PAGE_BYTES {
+                page.truncate(before);
+                break;
+            }
+            count += 1;
+        }
+        (page.into(), count)
+    }
+
+    fn message(
+        &self,
+        rows: Range<usize>,
+        columns: &[usize],
+        codec: Option<CompressionType>,
+    ) -> Result<Vec<u8>, String> {
+        let rows: Vec<_> = rows.map(&self.row).collect();
+        arrow_rows::batch_message(&self.schema, columns, &rows, codec).map_err(|e| e.to_string())
+    }
+}
