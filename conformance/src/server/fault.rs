@@ -41,7 +41,8 @@ pub enum Fault {
     EndEarly,
     /// gRPC: end the HTTP/2 stream without a status.
     NoTrailers,
-    /// gRPC: `RST_STREAM` with `INTERNAL_ERROR`.
+    /// gRPC: `RST_STREAM` with `INTERNAL_ERROR`. As with `Disconnect`, earlier messages that the
+    /// client has yet to take may be lost.
     Reset,
     /// `ReadRows`: overwrite the start of the next batch's Arrow metadata.
     CorruptArrow,

@@ -423,6 +423,8 @@ impl Handler<'_> {
 
     fn get_table(&self) -> Answer {
         let (name, table) = self.table()?;
+        let maker = self.shared.state().tables[&name].made_by.clone();
+        let table_location = maker.as_ref().map_or("US", |job| &job.location);
         let stored_rows = if table.view {
             0
         } else {
@@ -433,6 +435,8 @@ impl Handler<'_> {
             "id": name.to_string(),
             "tableReference": name.to_json(),
             "schema": table.schema.to_json(false),
+            "location": table_location,
+            "creationTime": "1700000000000",
             "numRows": stored_rows.to_string(),
             "type": if table.view { "VIEW" } else { "TABLE" },
         });
