@@ -1,0 +1,221 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for a program to branch on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A connection URL or option is wrong.
+    Config,
+    /// The API was misused: a getter with no current row, a write given to `execute_select`, a
+    /// malformed name or parameter. Nothing was run.
+    Usage,
+    /// There is no column of that name or position.
+    ColumnNotFound,
+    /// A value has no exact form in the type asked for.
+    Conversion,
+    /// Credentials are missing, malformed or refused.
+    Authentication,
+    /// The caller is known, but may not do this.
+    PermissionDenied,
+    /// A table, dataset or job does not exist.
+    NotFound,
+    /// A table, dataset or job of that name exists already.
+    AlreadyExists,
+    /// The SQL did not compile, or failed as it ran.
+    InvalidQuery,
+    /// The server refused the request for a reason other than its SQL.
+    InvalidRequest,
+    /// The object is in use, or another statement changed it at the same time.
+    Conflict,
+    /// A rate limit outlasted the retries.
+    RateLimited,
+    /// A quota is used up.
+    QuotaExceeded,
+    /// The statement would bill more than its maximum bytes billed.
+    BytesBilledLimitExceeded,
+    /// The statement or its result is too large for the server.
+    ResourcesExceeded,
+    /// The statement outlived its timeout.
+    Timeout,
+    /// The statement was cancelled.
+    Cancelled,
+    /// The server could not be reached, or kept failing.
+    Unavailable,
+    /// A secure connection could not be made, for instance because of a bad certificate.
+    Tls,
+    /// A reply was malformed, or did not hold the rows that it should.
+    Protocol,
+    /// A statement that writes was sent, and whether it took effect could not be learned.
+    OutcomeUnknown,
+    /// The backend can't do this.
+    Unsupported,
+    /// The connection is closed.
+    Closed,
+    /// None of the above.
+    Other,
+}
+
+/// A place in the SQL text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+}
+
+/// A failure, with its [kind](Self::kind) and whatever the server said about it.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    reason: Option<String>,
+    job_id: Option<String>,
+    position: Option<Position>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// An error of any kind.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            reason: None,
+            job_id: None,
+            position: None,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn conversion(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Conversion, message)
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The message, without the job id that `Display` adds.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The server's own code, such as `invalidQuery`.
+    pub fn reason(&self) -> Option<&str> {
+        self.0.reason.as_deref()
+    }
+
+    /// The job that failed, if there was one.
+    pub fn job_id(&self) -> Option<&str> {
+        self.0.job_id.as_deref()
+    }
+
+    /// Where in the SQL the fault lies, if the server said.
+    pub fn position(&self) -> Option<Position> {
+        self.0.position
+    }
+
+    /// Replaces the kind.
+    #[must_use]
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Puts `context` and a colon before the message.
+    #[must_use]
+    pub fn with_context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// Sets the server's code.
+    #[must_use]
+    pub fn with_reason(mut self, reason: impl Into<String>) -> Self {
+        self.0.reason = Some(reason.into());
+        self
+    }
+
+    /// Sets the job id.
+    #[must_use]
+    pub fn with_job_id(mut self, job_id: impl Into<String>) -> Self {
+        self.0.job_id = Some(job_id.into());
+        self
+    }
+
+    /// Sets the place in the SQL.
+    #[must_use]
+    pub fn with_position(mut self, position: Position) -> Self {
+        self.0.position = Some(position);
+        self
+    }
+
+    /// Sets the underlying cause.
+    #[must_use]
+    pub fn with_source(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        self.0.source = Some(source.into().into());
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        match &self.0.job_id {
+            Some(job_id) => write!(f, " (job {job_id})"),
+            None => Ok(()),
+        }
+    }
+}
+
+// `main` prints a returned error with `Debug`, so absent details are left out.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Error");
+        out.field("kind", &self.0.kind)
+            .field("message", &self.0.message);
+        if let Some(reason) = &self.0.reason {
+            out.field("reason", reason);
+        }
+        if let Some(job_id) = &self.0.job_id {
+            out.field("job_id", job_id);
+        }
+        if let Some(position) = &self.0.position {
+            out.field("position", position);
+        }
+        out.finish()
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+/// Quotes text for a message, clipped so that a huge value can't flood a log.
+pub(crate) fn excerpt(text: &str) -> String {
+    const SHOWN: usize = 100;
+    match text.char_indices().nth(SHOWN) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

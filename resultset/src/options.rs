@@ -1,0 +1,242 @@
+//! How a statement runs, and where its result goes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::{DatasetName, TableName};
+
+/// Options that a connection gives to all its statements, and that a statement may override.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct QueryOptions {
+    /// See [`default_dataset`](Self::default_dataset()).
+    pub default_dataset: Option<DatasetName>,
+    /// See [`location`](Self::location()).
+    pub location: Option<String>,
+    /// See [`label`](Self::label()).
+    pub labels: BTreeMap<String, String>,
+    /// See [`maximum_bytes_billed`](Self::maximum_bytes_billed()).
+    pub maximum_bytes_billed: Option<u64>,
+    /// See [`timeout`](Self::timeout()).
+    pub timeout: Option<Duration>,
+    /// See [`use_query_cache`](Self::use_query_cache()).
+    pub use_query_cache: Option<bool>,
+    /// See [`priority`](Self::priority()).
+    pub priority: Option<Priority>,
+    /// See [`use_legacy_sql`](Self::use_legacy_sql()).
+    pub use_legacy_sql: Option<bool>,
+    /// See [`max_rows`](Self::max_rows()).
+    pub max_rows: Option<u64>,
+}
+
+impl QueryOptions {
+    /// No options set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The dataset of tables that the SQL names without one.
+    #[must_use]
+    pub fn default_dataset(mut self, dataset: DatasetName) -> Self {
+        self.default_dataset = Some(dataset);
+        self
+    }
+
+    /// Where the job runs, such as `EU`. Without it, BigQuery goes by the tables.
+    #[must_use]
+    pub fn location(mut self, location: impl Into<String>) -> Self {
+        self.location = Some(location.into());
+        self
+    }
+
+    /// Adds a label to the job. A statement's labels join its connection's.
+    #[must_use]
+    pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.labels.insert(key.into(), value.into());
+        self
+    }
+
+    /// Fails the statement, at no cost, if it would bill more bytes than this.
+    #[must_use]
+    pub fn maximum_bytes_billed(mut self, bytes: u64) -> Self {
+        self.maximum_bytes_billed = Some(bytes);
+        self
+    }
+
+    /// Cancels the statement if its result isn't ready in this time. Reading the rows isn't timed.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Whether a cached result may serve. By default it may.
+    #[must_use]
+    pub fn use_query_cache(mut self, cached: bool) -> Self {
+        self.use_query_cache = Some(cached);
+        self
+    }
+
+    /// Whether the job may wait for idle capacity.
+    #[must_use]
+    pub fn priority(mut self, priority: Priority) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// Whether the text is legacy SQL. By default it is GoogleSQL.
+    #[must_use]
+    pub fn use_legacy_sql(mut self, legacy: bool) -> Self {
+        self.use_legacy_sql = Some(legacy);
+        self
+    }
+
+    /// Ends the cursor after this many rows. The query still runs, and is billed, in full.
+    #[must_use]
+    pub fn max_rows(mut self, rows: u64) -> Self {
+        self.max_rows = Some(rows);
+        self
+    }
+
+    /// These options, with whatever they leave unset taken from `defaults`.
+    #[must_use]
+    pub fn or(&self, defaults: &Self) -> Self {
+        let (own, mut defaults) = (self.clone(), defaults.clone());
+        defaults.labels.extend(own.labels);
+        Self {
+            default_dataset: own.default_dataset.or(defaults.default_dataset),
+            location: own.location.or(defaults.location),
+            labels: defaults.labels,
+            maximum_bytes_billed: own.maximum_bytes_billed.or(defaults.maximum_bytes_billed),
+            timeout: own.timeout.or(defaults.timeout),
+            use_query_cache: own.use_query_cache.or(defaults.use_query_cache),
+            priority: own.priority.or(defaults.priority),
+            use_legacy_sql: own.use_legacy_sql.or(defaults.use_legacy_sql),
+            max_rows: own.max_rows.or(defaults.max_rows),
+        }
+    }
+}
+
+/// How soon a job starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// As soon as it can.
+    Interactive,
+    /// When capacity is idle.
+    Batch,
+}
+
+/// A table that takes a query's rows in place of the cursor.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Destination {
+    /// The table.
+    pub table: TableName,
+    /// What to do if it is missing.
+    pub create: CreateDisposition,
+    /// What to do if it has rows.
+    pub write: WriteDisposition,
+    /// How a new table is partitioned.
+    pub partitioning: Option<Partitioning>,
+    /// The columns that a new table is clustered by.
+    pub clustering: Vec<String>,
+}
+
+impl Destination {
+    /// Creates the table if it is missing, and fails if it has rows.
+    pub fn new(table: TableName) -> Self {
+        Self {
+            table,
+            create: CreateDisposition::IfNeeded,
+            write: WriteDisposition::Empty,
+            partitioning: None,
+            clustering: Vec::new(),
+        }
+    }
+
+    /// Says what to do if the table is missing.
+    #[must_use]
+    pub fn create(mut self, disposition: CreateDisposition) -> Self {
+        self.create = disposition;
+        self
+    }
+
+    /// Says what to do if the table has rows.
+    #[must_use]
+    pub fn write(mut self, disposition: WriteDisposition) -> Self {
+        self.write = disposition;
+        self
+    }
+
+    /// Partitions a new table.
+    #[must_use]
+    pub fn partition_by(mut self, partitioning: Partitioning) -> Self {
+        self.partitioning = Some(partitioning);
+        self
+    }
+
+    /// Clusters a new table by these columns.
+    #[must_use]
+    pub fn cluster_by(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.clustering = columns.into_iter().map(Into::into).collect();
+        self
+    }
+}
+
+/// What to do if a destination table is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CreateDisposition {
+    /// Create it.
+    IfNeeded,
+    /// Fail.
+    Never,
+}
+
+/// What to do if a destination table has rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteDisposition {
+    /// Fail.
+    Empty,
+    /// Add to them.
+    Append,
+    /// Replace them, and the schema.
+    Truncate,
+}
+
+/// How a table's rows are split into partitions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Partitioning {
+    /// By time.
+    Time {
+        /// The span of one partition.
+        unit: TimeUnit,
+        /// A `DATE`, `DATETIME` or `TIMESTAMP` column, or `None` for the time of ingestion.
+        column: Option<String>,
+        /// How long a partition is kept.
+        expiration: Option<Duration>,
+    },
+    /// By ranges of an integer.
+    Range {
+        /// An `INT64` column.
+        column: String,
+        /// The first value of the first partition.
+        start: i64,
+        /// The first value past the last partition.
+        end: i64,
+        /// The width of one partition.
+        interval: i64,
+    },
+}
+
+/// The span of one time partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeUnit {
+    /// An hour.
+    Hour,
+    /// A day.
+    Day,
+    /// A month.
+    Month,
+    /// A year.
+    Year,
+}

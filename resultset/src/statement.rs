@@ -1,0 +1,232 @@
+//! One run of some SQL.
+
+use std::collections::HashSet;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::sql::{Effect, Shape};
+use crate::{Destination, Error, Param, QueryOptions, Result, SqlType};
+
+/// What a caller means a statement to be. Text that is something else is refused before it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    /// One read-only query, as for `execute_select`.
+    Select,
+    /// DML or DDL, as for `execute_update`.
+    Update,
+    /// Anything, as for `execute`.
+    Any,
+}
+
+/// SQL with its parameters, and options for this run alone.
+///
+/// ```
+/// # use bigquery_resultset::{QueryOptions, Statement, params};
+/// let statement = Statement::new("SELECT word FROM words WHERE corpus = ?")
+///     .with_params(params!["hamlet"])
+///     .with_options(QueryOptions::new().maximum_bytes_billed(1 << 30).label("team", "growth"));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Statement {
+    sql: String,
+    shape: Shape,
+    params: Vec<Param>,
+    intent: Intent,
+    options: QueryOptions,
+    job_id: Option<String>,
+    destination: Option<Destination>,
+    dry_run: bool,
+    cancel: CancellationToken,
+}
+
+impl Statement {
+    /// Any SQL, with no parameters.
+    pub fn new(sql: impl Into<String>) -> Self {
+        let sql = sql.into();
+        Self {
+            shape: Shape::of(&sql),
+            sql,
+            params: Vec::new(),
+            intent: Intent::Any,
+            options: QueryOptions::new(),
+            job_id: None,
+            destination: None,
+            dry_run: false,
+            cancel: CancellationToken::new(),
+        }
+    }
+
+    /// Binds the parameters.
+    #[must_use]
+    pub fn with_params(mut self, params: impl Into<Vec<Param>>) -> Self {
+        self.params = params.into();
+        self
+    }
+
+    /// Says what the SQL must be.
+    #[must_use]
+    pub fn with_intent(mut self, intent: Intent) -> Self {
+        self.intent = intent;
+        self
+    }
+
+    /// Overrides the connection's options.
+    #[must_use]
+    pub fn with_options(mut self, options: QueryOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// Names the job. An id that is taken is an error.
+    #[must_use]
+    pub fn with_job_id(mut self, job_id: impl Into<String>) -> Self {
+        self.job_id = Some(job_id.into());
+        self
+    }
+
+    /// Writes the query's rows to a table. The statement then returns none.
+    #[must_use]
+    pub fn with_destination(mut self, destination: Destination) -> Self {
+        self.destination = Some(destination);
+        self
+    }
+
+    /// Checks the SQL and runs nothing. The result has columns and no rows, and its statistics give
+    /// the bytes that a run would read and the parameters' types.
+    #[must_use]
+    pub fn dry_run(mut self) -> Self {
+        self.dry_run = true;
+        self
+    }
+
+    /// Stops the statement, or the reading of its rows, when `token` is cancelled. That is a race:
+    /// a write may commit first.
+    #[must_use]
+    pub fn with_cancel(mut self, token: CancellationToken) -> Self {
+        self.cancel = token;
+        self
+    }
+
+    /// The text.
+    pub fn sql(&self) -> &str {
+        &self.sql
+    }
+
+    /// What the text does, as far as its tokens tell.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The parameters.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+
+    /// What the SQL must be.
+    pub fn intent(&self) -> Intent {
+        self.intent
+    }
+
+    /// The options of this run.
+    pub fn options(&self) -> &QueryOptions {
+        &self.options
+    }
+
+    /// The job id that the caller chose.
+    pub fn job_id(&self) -> Option<&str> {
+        self.job_id.as_deref()
+    }
+
+    /// The table that takes the rows.
+    pub fn destination(&self) -> Option<&Destination> {
+        self.destination.as_ref()
+    }
+
+    /// Whether this is a dry run.
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
+    /// The token that stops the statement.
+    pub fn cancel_token(&self) -> &CancellationToken {
+        &self.cancel
+    }
+
+    /// Refuses text that is at odds with the intent, and parameters that can't be bound.
+    ///
+    /// [`Effect::Unknown`] passes, since it is most often a typing mistake that the database
+    /// describes best. A backend must not run it under [`Intent::Select`] until it knows that it
+    /// only reads.
+    pub fn check(&self) -> Result<()> {
+        self.check_intent()?;
+        self.check_params()
+    }
+
+    fn check_intent(&self) -> Result<()> {
+        let refusal = match (self.intent, self.shape.effect) {
+            _ if self.shape.statements == 0 => "the SQL holds no statement".to_owned(),
+            (Intent::Select, _) if self.destination.is_some() => {
+                "a query with a destination table is a write, not a select".to_owned()
+            }
+            (Intent::Select, Effect::Other(what)) => format!(
+                "execute_select runs one read-only query, and this SQL has {what}; \
+                 use execute_update or execute"
+            ),
+            (Intent::Update, Effect::Query) if self.destination.is_none() => {
+                "execute_update runs DML and DDL, and this SQL is a query; \
+                 use execute_select or execute"
+                    .to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::usage(refusal))
+    }
+
+    fn check_params(&self) -> Result<()> {
+        let positional = self
+            .params
+            .iter()
+            .filter(|param| param.name().is_none())
+            .count();
+        if positional > 0 && positional < self.params.len() {
+            return Err(Error::usage(
+                "named and positional parameters can't be mixed",
+            ));
+        }
+        if positional > 0 && positional != self.shape.positional_placeholders {
+            let placeholders = self.shape.positional_placeholders;
+            return Err(Error::usage(format!(
+                "the SQL has {placeholders} `?` placeholders, and {positional} values were given"
+            )));
+        }
+        let mut names = HashSet::new();
+        for (position, param) in self.params.iter().enumerate() {
+            let sql_type = param.value().sql_type();
+            let checked = match param.name() {
+                Some(name) if !names.insert(name.to_lowercase()) => {
+                    Err(Error::usage("it is given twice"))
+                }
+                _ => check_field_names(&sql_type).and_then(|()| param.value().check(&sql_type)),
+            };
+            checked.map_err(|error| match param.name() {
+                Some(name) => error.with_context(format_args!("parameter @{name}")),
+                None => error.with_context(format_args!("parameter {} (from 1)", position + 1)),
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// A struct's values travel by name, so two fields of one name would lose a value.
+fn check_field_names(sql_type: &SqlType) -> Result<()> {
+    let SqlType::Struct(fields) = sql_type.element() else {
+        return Ok(());
+    };
+    fields.iter().enumerate().try_for_each(|(position, field)| {
+        if fields.position(field.name()) != Some(position) {
+            let name = field.name();
+            return Err(Error::usage(format!("a struct has two fields `{name}`")));
+        }
+        check_field_names(field.sql_type())
+    })
+}

@@ -1,0 +1,37 @@
+//! Arrow's day and microsecond counts as chrono's types, and back.
+//!
+//! A batch is checked against the ranges here when the cursor takes it, so a getter's conversion
+//! can't fail.
+
+use std::ops::RangeInclusive;
+
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+
+const MICROS_A_DAY: i64 = 86_400_000_000;
+
+/// About 246,000 years each way: all of BigQuery's and PostgreSQL's past, within chrono's reach.
+pub const DAYS: RangeInclusive<i32> = -90_000_000..=90_000_000;
+pub const INSTANTS: RangeInclusive<i64> =
+    *DAYS.start() as i64 * MICROS_A_DAY..=*DAYS.end() as i64 * MICROS_A_DAY;
+pub const TIMES: RangeInclusive<i64> = 0..=MICROS_A_DAY - 1;
+
+#[inline]
+pub fn date(days: i32) -> NaiveDate {
+    NaiveDate::from_epoch_days(days).unwrap_or_default()
+}
+
+#[inline]
+pub fn time(micros: i64) -> NaiveTime {
+    let (seconds, fraction) = (micros as u64 / 1_000_000, micros as u64 % 1_000_000);
+    NaiveTime::from_num_seconds_from_midnight_opt(seconds as u32, fraction as u32 * 1000)
+        .unwrap_or_default()
+}
+
+#[inline]
+pub fn datetime(micros: i64) -> NaiveDateTime {
+    date(micros.div_euclid(MICROS_A_DAY) as i32).and_time(time(micros.rem_euclid(MICROS_A_DAY)))
+}
+
+pub fn time_micros(time: NaiveTime) -> i64 {
+    i64::from(time.num_seconds_from_midnight()) * 1_000_000 + i64::from(time.nanosecond() / 1000)
+}
