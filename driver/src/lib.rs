@@ -1,1 +1,47 @@
-//! A fast, exact BigQuery driver over REST and the Storage Read API.
+//! A BigQuery driver: run SQL, and walk the rows with typed getters.
+//!
+//! ```no_run
+//! use bigquery_driver::{Connection, params};
+//!
+//! # async fn example() -> bigquery_driver::Result<()> {
+//! let conn = bigquery_driver::connect("bigquery://my-project/my_dataset").await?;
+//! let sql = "SELECT word, word_count FROM words WHERE corpus = @corpus";
+//! let mut rows = conn.execute_select(sql, params! { "corpus" => "hamlet" }).await?;
+//! while rows.next().await? {
+//!     let word: &str = rows.get("word")?;
+//!     let count: Option<i64> = rows.get(1)?;
+//!     println!("{word} {count:?}");
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! [`Connection`] runs statements, [`ResultSet`] is the cursor, [`FromSql`] lists the types and
+//! [`Config`] the options. The driver runs on Tokio, with time and I/O enabled.
+
+mod client;
+mod config;
+mod connection;
+mod decode;
+mod job;
+mod read;
+mod rest;
+mod retry;
+mod storage;
+mod transport;
+
+pub use bigquery_resultset::*;
+pub use {arrow_array, arrow_schema, chrono, serde_json};
+
+pub use client::Client;
+pub use config::{Compression, Config, OPTIONS, OptionSpec, ReadApi};
+pub use connection::BigQueryConnection;
+pub use read::TableRead;
+
+/// Connects to `bigquery://PROJECT[/DATASET]?key=value&…`. An empty `url` stands for the
+/// environment's `BIGQUERY_URL`.
+///
+/// This checks the options and the credentials' form. BigQuery is first asked by the first
+/// statement.
+pub async fn connect(url: &str) -> Result<BigQueryConnection> {
+    Config::from_url(url)?.connect().await
+}

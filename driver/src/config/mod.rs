@@ -1,0 +1,263 @@
+//! A client's settings: the typed builder here, its string keys in `table`, and the URL in `url`.
+
+mod endpoint;
+mod spelling;
+mod table;
+mod url;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bigquery_resultset::{Error, ErrorKind, QueryOptions, Result};
+
+use crate::retry::RetryPolicy;
+use crate::{BigQueryConnection, Client};
+use endpoint::{Endpoints, Origin};
+pub use table::{OPTIONS, OptionSpec};
+
+/// A client's settings. Each method has the name of its key in a URL; [`OPTIONS`] lists them.
+///
+/// ```no_run
+/// use bigquery_driver::{Config, QueryOptions};
+///
+/// # async fn example() -> bigquery_driver::Result<()> {
+/// let conn = Config::new()
+///     .project("my-project")
+///     .credentials_file("key.json")
+///     .query_options(QueryOptions::new().location("EU").maximum_bytes_billed(10 << 30))
+///     .connect()
+///     .await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(crate) project: Option<String>,
+    pub(crate) anonymous: bool,
+    pub(crate) credentials: bigquery_auth::Settings,
+    endpoint: Option<Origin>,
+    storage_endpoint: Option<Origin>,
+    pub(crate) ca_file: Option<PathBuf>,
+    pub(crate) query: QueryOptions,
+    pub(crate) read_api: ReadApi,
+    pub(crate) buffer_bytes: usize,
+    pub(crate) max_streams: usize,
+    pub(crate) compression: Compression,
+    pub(crate) request_timeout: Duration,
+    pub(crate) retry: RetryPolicy,
+}
+
+/// Which API brings a result's rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReadApi {
+    /// Storage Read for a large result, and REST for a small one or where Storage Read is refused.
+    #[default]
+    Auto,
+    /// Always REST.
+    Rest,
+    /// Storage Read, or an error.
+    Storage,
+}
+
+/// How Storage Read compresses its batches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// Cheap to decode.
+    #[default]
+    Lz4,
+    /// Fewer bytes on the wire, for more CPU time.
+    Zstd,
+    /// Not at all.
+    None,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            project: None,
+            anonymous: false,
+            credentials: bigquery_auth::Settings::default(),
+            endpoint: None,
+            storage_endpoint: None,
+            ca_file: None,
+            query: QueryOptions::new(),
+            read_api: ReadApi::default(),
+            buffer_bytes: 64 << 20,
+            max_streams: 32,
+            compression: Compression::default(),
+            request_timeout: Duration::from_secs(30),
+            retry: RetryPolicy {
+                max_retries: 6,
+                first_delay: Duration::from_millis(250),
+            },
+        }
+    }
+}
+
+impl Config {
+    /// The defaults: Google's endpoints, and the environment's credentials and project.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes a client, and opens a connection on it.
+    pub async fn connect(self) -> Result<BigQueryConnection> {
+        Ok(Client::new(self).await?.connection())
+    }
+
+    /// The project that runs, and pays for, the jobs and reads.
+    #[must_use]
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.project = Some(project.into());
+        self
+    }
+
+    /// Sends no credentials, as for an emulator. The key is `auth=none`.
+    #[must_use]
+    pub fn no_auth(mut self) -> Self {
+        self.anonymous = true;
+        self
+    }
+
+    /// Signs in with a Google credentials JSON file.
+    #[must_use]
+    pub fn credentials_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.credentials.credentials_file = Some(path.into());
+        self
+    }
+
+    /// Signs in with the text of a Google credentials JSON file.
+    #[must_use]
+    pub fn credentials_json(mut self, json: impl Into<String>) -> Self {
+        self.credentials.credentials_json = Some(json.into().into());
+        self
+    }
+
+    /// The service account that [`private_key`](Self::private_key) belongs to.
+    #[must_use]
+    pub fn client_email(mut self, email: impl Into<String>) -> Self {
+        self.credentials.client_email = Some(email.into());
+        self
+    }
+
+    /// Signs in with a service account's PEM key.
+    #[must_use]
+    pub fn private_key(mut self, pem: impl Into<String>) -> Self {
+        self.credentials.private_key = Some(pem.into().into());
+        self
+    }
+
+    /// Sends this OAuth access token, which is never refreshed.
+    #[must_use]
+    pub fn access_token(mut self, token: impl Into<String>) -> Self {
+        self.credentials.access_token = Some(token.into().into());
+        self
+    }
+
+    /// Where tokens are fetched, in place of the credentials' own token URL.
+    #[must_use]
+    pub fn token_endpoint(mut self, url: impl Into<String>) -> Self {
+        self.credentials.token_endpoint = Some(url.into());
+        self
+    }
+
+    /// The REST API's origin, such as `http://127.0.0.1:9050`. Unless a Storage endpoint is set
+    /// too, all rows then come over REST.
+    #[must_use]
+    pub fn endpoint(mut self, origin: &str) -> Self {
+        self.endpoint = Some(Origin::parse(origin));
+        self
+    }
+
+    /// The Storage API's origin.
+    #[must_use]
+    pub fn storage_endpoint(mut self, origin: &str) -> Self {
+        self.storage_endpoint = Some(Origin::parse(origin));
+        self
+    }
+
+    /// A PEM file of certificates to trust besides the system's.
+    #[must_use]
+    pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.ca_file = Some(path.into());
+        self
+    }
+
+    /// Defaults for every statement. What `options` leaves unset stays as it was.
+    #[must_use]
+    pub fn query_options(mut self, options: QueryOptions) -> Self {
+        self.query = options.or(&self.query);
+        self
+    }
+
+    /// Which API brings the rows.
+    #[must_use]
+    pub fn read_api(mut self, api: ReadApi) -> Self {
+        self.read_api = api;
+        self
+    }
+
+    /// The bound on each cursor's buffer, what is in flight included. One message that is larger
+    /// still passes.
+    #[must_use]
+    pub fn buffer_bytes(mut self, bytes: usize) -> Self {
+        self.buffer_bytes = bytes;
+        self
+    }
+
+    /// The most Storage Read streams that one cursor reads at once, from 1 to 100.
+    #[must_use]
+    pub fn max_streams(mut self, streams: usize) -> Self {
+        self.max_streams = streams;
+        self
+    }
+
+    /// How Storage Read compresses its batches.
+    #[must_use]
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.compression = compression;
+        self
+    }
+
+    /// How long a request or stream may stay silent before it is tried again.
+    #[must_use]
+    pub fn request_timeout(mut self, timeout: Duration) -> Self {
+        self.request_timeout = timeout;
+        self
+    }
+
+    /// How often a request is tried again after a passing fault.
+    #[must_use]
+    pub fn max_retries(mut self, retries: usize) -> Self {
+        self.retry.max_retries = retries;
+        self
+    }
+
+    /// The pause before the first retry. Each further pause is twice as long, plus jitter.
+    #[must_use]
+    pub fn retry_delay(mut self, delay: Duration) -> Self {
+        self.retry.first_delay = delay;
+        self
+    }
+
+    pub(crate) fn check(&self) -> Result<Endpoints> {
+        const DAY: Duration = Duration::from_secs(24 * 3600);
+        let problem = if self.buffer_bytes == 0 {
+            "buffer_bytes must be above 0"
+        } else if !(1..=100).contains(&self.max_streams) {
+            // Google allows 100 streams on one HTTP/2 connection, and a cursor has one connection.
+            "max_streams must be from 1 to 100"
+        } else if self.request_timeout.is_zero() || self.request_timeout > DAY {
+            "request_timeout must be above 0 and at most a day"
+        } else if self.retry.first_delay > DAY {
+            "retry_delay must be at most a day"
+        } else {
+            return Endpoints::of(self);
+        };
+        Err(config_error(problem))
+    }
+}
+
+fn config_error(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Config, message)
+}

@@ -1,0 +1,76 @@
+//! Connection URLs. No error quotes one, since it may hold a secret.
+
+use std::str::FromStr;
+
+use bigquery_resultset::{Error, Result};
+use percent_encoding::percent_decode_str;
+
+use super::{Config, config_error, table};
+
+const FORM: &str = "bigquery://PROJECT[/DATASET]?key=value&…";
+
+impl Config {
+    /// The settings in `bigquery://PROJECT[/DATASET]?key=value&…`. An empty `url` stands for the
+    /// environment's `BIGQUERY_URL`.
+    ///
+    /// Values are form-encoded: `+` is a space, and `%2B`, `%26` and `%25` are `+`, `&` and `%`.
+    pub fn from_url(url: &str) -> Result<Self> {
+        if !url.is_empty() {
+            return parse(url);
+        }
+        match std::env::var("BIGQUERY_URL") {
+            Ok(url) => parse(&url).map_err(|error| error.with_context("BIGQUERY_URL")),
+            Err(_) => Err(config_error(format!(
+                "no connection URL was given, and BIGQUERY_URL is not set; the form is {FORM}"
+            ))),
+        }
+    }
+}
+
+impl FromStr for Config {
+    type Err = Error;
+
+    fn from_str(url: &str) -> Result<Self> {
+        Self::from_url(url)
+    }
+}
+
+fn parse(url: &str) -> Result<Config> {
+    let rest = match url.trim().split_once("://") {
+        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("bigquery") => rest,
+        _ => {
+            return Err(config_error(format!(
+                "a connection URL has the form {FORM}"
+            )));
+        }
+    };
+    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let (project, dataset) = path.split_once('/').unwrap_or((path, ""));
+    let in_path = [
+        ("project", project),
+        ("dataset", dataset.trim_end_matches('/')),
+    ];
+    let in_path = in_path.into_iter().filter(|(_, value)| !value.is_empty());
+    let in_query = query.split('&').filter(|pair| !pair.is_empty());
+    let in_query = in_query.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+
+    let (mut config, mut seen) = (Config::new(), Vec::new());
+    for (key, value) in in_path.chain(in_query) {
+        let key = table::find(&decode(key, "a key")?)?.key;
+        if seen.contains(&key) {
+            return Err(config_error(format!("option `{key}` is given twice")));
+        }
+        seen.push(key);
+        config = config.set(key, &decode(value, key)?)?;
+    }
+    Ok(config)
+}
+
+fn decode(text: &str, what: &str) -> Result<String> {
+    match percent_decode_str(&text.replace('+', " ")).decode_utf8() {
+        Ok(decoded) => Ok(decoded.into_owned()),
+        Err(_) => Err(config_error(format!(
+            "the URL's escapes in {what} are not UTF-8"
+        ))),
+    }
+}

@@ -1,0 +1,65 @@
+//! Asking BigQuery about a statement without running it.
+
+use bigquery_resultset::{Columns, Error, ErrorKind, ParamType, Result, ResultSet, Statistics};
+
+use super::Run;
+use crate::rest::model::Job;
+use crate::rest::schema::DeclaredParameter;
+use crate::rest::{JobRef, request};
+
+impl Run<'_> {
+    /// Only `jobs.insert` tells a statement's type and its parameters'.
+    async fn plan(self) -> Result<Job> {
+        let unnamed = JobRef {
+            project_id: self.client.project().to_owned(),
+            job_id: String::new(),
+            location: self.statement.options().location.clone(),
+        };
+        let call = request::jobs_insert(self.statement, &unnamed)?;
+        let plan: Job = self.client.rest().call(&call).await?;
+        match &plan.status.error_result {
+            Some(failure) => Err(failure.to_error()),
+            None => Ok(plan),
+        }
+    }
+
+    pub(super) async fn dry_run(self) -> Result<ResultSet> {
+        let plan = self.plan().await?;
+        let mut statistics = Statistics::default();
+        plan.describe(&mut statistics);
+        statistics.location.clone_from(&plan.job_reference.location);
+        (statistics.rows_affected, statistics.dml) = (None, None);
+
+        let query = &plan.statistics.query;
+        let given = self.statement.params().iter().map(|param| ParamType {
+            name: param.name().map(str::to_owned),
+            sql_type: param.value().sql_type(),
+        });
+        let found = query.undeclared_query_parameters.iter().flatten();
+        statistics.parameters = given
+            .chain(found.map(DeclaredParameter::param_type))
+            .collect();
+
+        let columns = match &query.schema {
+            Some(schema) if self.may_have_rows(&plan) => schema.columns()?,
+            _ => Columns::default(),
+        };
+        Ok(ResultSet::without_rows(columns).with_statistics(statistics))
+    }
+
+    /// Text that starts with no known keyword is a typing mistake, which BigQuery describes best,
+    /// or a kind of statement that is newer than the driver.
+    pub(super) async fn require_query(self) -> Result<()> {
+        match self.plan().await?.statement_type() {
+            Some("SELECT") => Ok(()),
+            other => Err(Error::new(
+                ErrorKind::Usage,
+                format!(
+                    "execute_select runs one read-only query, and this SQL is {}; \
+                     use execute_update or execute",
+                    other.unwrap_or("something else")
+                ),
+            )),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Makes sure that a job doesn't outlive the caller's interest in it.
+
+use std::time::Duration;
+
+use bigquery_resultset::{CancellationToken, Error, ErrorKind};
+use serde::de::IgnoredAny;
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+use tracing::Instrument;
+
+use super::Failure;
+use super::submit::{Submission, Submitted};
+use crate::rest::{JobRef, Rest};
+
+/// How long a timeout's error waits for `jobs.cancel`, so that a program which then exits has sent
+/// it. The cancel goes on afterwards if it must.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// A statement on its way. Dropping it before [`land`](Self::land) cancels the job.
+pub struct Flight {
+    rest: Rest,
+    /// The submission runs as a task, because only its reply names the job to cancel.
+    submitting: Option<JoinHandle<Result<Submitted, Failure>>>,
+    abandoned: CancellationToken,
+    job: Option<JobRef>,
+    airborne: bool,
+    started: bool,
+}
+
+impl Flight {
+    pub fn new(rest: Rest) -> Self {
+        Self {
+            rest,
+            submitting: None,
+            abandoned: CancellationToken::new(),
+            job: None,
+            airborne: false,
+            started: false,
+        }
+    }
+
+    pub fn job(&self) -> Option<&JobRef> {
+        self.job.as_ref()
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started
+    }
+
+    pub async fn submit(&mut self, submission: Submission) -> Result<Submitted, Failure> {
+        self.job = submission.own_job().cloned();
+        (self.started, self.airborne) = (true, true);
+        let send = submission.send(self.rest.clone(), self.abandoned.clone());
+        let submitted = self
+            .submitting
+            .insert(tokio::spawn(send.in_current_span()))
+            .await;
+        self.submitting = None;
+        let submitted = submitted.unwrap_or_else(|why| {
+            let message = format!("the task that submits the job ended early: {why}");
+            Err(Failure::Unknown(Error::new(ErrorKind::Other, message)))
+        });
+        match &submitted {
+            Ok(Submitted::Running(job) | Submitted::Adopted(job)) => self.job = Some(job.clone()),
+            Ok(Submitted::Finished(finished)) => self.job.clone_from(&finished.job),
+            Err(_) => {}
+        }
+        submitted
+    }
+
+    /// Says that there is nothing left to cancel.
+    pub fn land(&mut self) {
+        self.airborne = false;
+    }
+
+    /// Cancels the job, and gives its name if there is one.
+    pub async fn cancel(mut self) -> Option<JobRef> {
+        let known = self.job.clone();
+        let Some(cancelling) = self.start_cancelling() else {
+            return known;
+        };
+        match tokio::time::timeout(GRACE, cancelling).await {
+            Ok(Ok(Some(job))) => Some(job),
+            _ => known,
+        }
+    }
+
+    fn start_cancelling(&mut self) -> Option<JoinHandle<Option<JobRef>>> {
+        if !std::mem::take(&mut self.airborne) {
+            return None;
+        }
+        self.abandoned.cancel();
+        let cancel = cancel(self.rest.clone(), self.submitting.take(), self.job.take());
+        Some(Handle::try_current().ok()?.spawn(cancel.in_current_span()))
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        self.start_cancelling();
+    }
+}
+
+async fn cancel(
+    rest: Rest,
+    submitting: Option<JoinHandle<Result<Submitted, Failure>>>,
+    known: Option<JobRef>,
+) -> Option<JobRef> {
+    let job = match submitting {
+        None => known?,
+        Some(task) => match task.await {
+            Ok(Ok(Submitted::Running(job) | Submitted::Adopted(job))) => job,
+            Ok(Ok(Submitted::Finished(finished))) => return finished.job,
+            Ok(Err(Failure::Refused(_) | Failure::JobFailed(_))) => return None,
+            Ok(Err(Failure::Unknown(_))) | Err(_) => known?,
+        },
+    };
+    if let Err(fault) = rest.call::<IgnoredAny>(&job.cancel()).await {
+        tracing::warn!(job_id = job.job_id, error = %fault.error, "the job could not be cancelled");
+    }
+    Some(job)
+}

@@ -1,0 +1,177 @@
+//! A statement's way from text to result: `submit`, `wait`, then `outcome`. `flight` stops the job
+//! if the caller stops first.
+
+mod dry_run;
+mod flight;
+mod outcome;
+mod script;
+mod submit;
+mod wait;
+
+use std::time::Duration;
+
+use bigquery_resultset::sql::Effect;
+use bigquery_resultset::{Error, ErrorKind, Intent, Result, ResultSet, Statement};
+use tracing::Instrument;
+use tracing::field::Empty;
+
+use crate::decode::Page;
+use crate::rest::model::Job;
+use crate::rest::request::FirstPage;
+use crate::rest::{JobRef, is_job_failure_passing};
+use crate::retry::{Fault, Retry};
+use crate::{Client, ReadApi};
+use flight::Flight;
+use submit::Submitted;
+
+/// More would delay a large result, whose first page is thrown away.
+const FIRST_PAGE_ROWS: u64 = 1000;
+
+/// A statement, with its connection's options merged in, on a client.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    client: &'a Client,
+    statement: &'a Statement,
+}
+
+/// A statement that has succeeded. At least one of `page` and `details` is there.
+struct Finished {
+    job: Option<JobRef>,
+    page: Option<Page>,
+    details: Option<Job>,
+}
+
+/// Why a statement has no result.
+enum Failure {
+    /// The server turned the request down.
+    Refused(Error),
+    /// The job's own status says that it failed.
+    JobFailed(Error),
+    /// It may have run, or be running still.
+    Unknown(Error),
+}
+
+pub async fn run(client: &Client, statement: &Statement) -> Result<ResultSet> {
+    let run = Run { client, statement };
+    let span = tracing::info_span!("bigquery.job", project = client.project(), job_id = Empty);
+    run.until_stopped().instrument(span).await
+}
+
+impl Run<'_> {
+    async fn until_stopped(self) -> Result<ResultSet> {
+        let mut flight = Flight::new(self.client.rest().clone());
+        let stop = tokio::select! {
+            biased;
+            stop = stopped(self.statement.cancel_token(), self.statement.options().timeout) => stop,
+            result = self.to_result(&mut flight) => return result,
+        };
+        let started = flight.has_started();
+        let mut error = match flight.cancel().await {
+            Some(job) => stop.with_job_id(job.job_id),
+            None => stop,
+        };
+        if started && self.writes() {
+            error = error.with_context("the statement may have committed");
+        }
+        Err(error)
+    }
+
+    async fn to_result(self, flight: &mut Flight) -> Result<ResultSet> {
+        let statement = self.statement;
+        if statement.is_dry_run() {
+            return self.dry_run().await;
+        }
+        if statement.intent() == Intent::Select && statement.shape().effect == Effect::Unknown {
+            self.require_query().await?;
+        }
+        let mut needs_job = self.client.config().read_api == ReadApi::Storage;
+        let mut new_jobs = self.client.rest().retry.brief().backoff();
+        loop {
+            let error = match self.to_finish(flight, needs_job).await {
+                Ok(finished) if !needs_job && finished.needs_job_to_be_read() => {
+                    needs_job = true;
+                    continue;
+                }
+                Ok(finished) => return self.outcome(finished).await,
+                Err(Failure::Unknown(error)) if self.writes() => {
+                    let context = "the statement was sent, and may or may not have taken effect";
+                    return Err(error
+                        .with_kind(ErrorKind::OutcomeUnknown)
+                        .with_context(context));
+                }
+                Err(Failure::JobFailed(error)) if is_job_failure_passing(&error, true) => error,
+                Err(Failure::Refused(error)) if is_job_failure_passing(&error, false) => error,
+                Err(
+                    Failure::Refused(error) | Failure::JobFailed(error) | Failure::Unknown(error),
+                ) => {
+                    return Err(error);
+                }
+            };
+            let retry = if self.may_run_anew() {
+                Retry::Patiently(None)
+            } else {
+                Retry::Never
+            };
+            new_jobs.pause(Fault::new(error, retry)).await?;
+        }
+    }
+
+    async fn to_finish(self, flight: &mut Flight, needs_job: bool) -> Result<Finished, Failure> {
+        let submitted = flight
+            .submit(self.submission(needs_job).map_err(Failure::Refused)?)
+            .await;
+        let finished = match submitted {
+            Ok(Submitted::Finished(finished)) => Ok(*finished),
+            Ok(Submitted::Running(job)) => self.wait(job).await,
+            Ok(Submitted::Adopted(job)) => self.wait_for_adopted(job).await,
+            Err(failure) => Err(failure),
+        };
+        if let Some(job) = flight.job() {
+            tracing::Span::current().record("job_id", &job.job_id);
+        }
+        // A write that we lost sight of is left to finish. A query is of no use any more.
+        if self.writes() || !matches!(finished, Err(Failure::Unknown(_))) {
+            flight.land();
+        }
+        finished
+    }
+
+    fn writes(self) -> bool {
+        let statement = self.statement;
+        let reads =
+            statement.shape().effect == Effect::Query || statement.intent() == Intent::Select;
+        !reads || statement.destination().is_some()
+    }
+
+    /// A failed query or DML statement has changed nothing. A failed script may have.
+    fn may_run_anew(self) -> bool {
+        let shape = self.statement.shape();
+        self.statement.job_id().is_none() && (shape.is_lone_query() || shape.is_lone_dml())
+    }
+
+    fn wants_rows(self) -> bool {
+        self.statement.intent() != Intent::Update && self.statement.destination().is_none()
+    }
+
+    fn first_page(self, wait: Duration) -> FirstPage {
+        let config = self.client.config();
+        let rows = match self.wants_rows() && config.read_api != ReadApi::Storage {
+            true => FIRST_PAGE_ROWS.min(self.statement.options().max_rows.unwrap_or(u64::MAX)),
+            false => 0,
+        };
+        let wait = wait.min(config.request_timeout);
+        FirstPage { rows, wait }
+    }
+}
+
+/// Resolves to an error once the token is cancelled or the time is up.
+pub async fn stopped(
+    token: &bigquery_resultset::CancellationToken,
+    timeout: Option<Duration>,
+) -> Error {
+    let timeout = timeout.unwrap_or(Duration::MAX);
+    match tokio::time::timeout(timeout, token.cancelled()).await {
+        Ok(()) => Error::new(ErrorKind::Cancelled, "cancelled by the caller"),
+        Err(_) => Error::new(ErrorKind::Timeout, format!("timed out after {timeout:?}")),
+    }
+}

@@ -1,0 +1,138 @@
+//! A finished job as a `ResultSet`: its counts, or a cursor over its rows.
+
+use bigquery_resultset::sql::Effect;
+use bigquery_resultset::{Columns, Error, Result, ResultSet, Statistics};
+
+use super::{Finished, Run};
+use crate::read::QueryRows;
+use crate::rest::TableRef;
+use crate::rest::model::Job;
+use crate::rest::request::fits_jobs_query;
+use crate::retry::Fault;
+
+impl Finished {
+    /// Picoseconds come only if they are asked for, which takes a job to ask again.
+    pub(super) fn needs_job_to_be_read(&self) -> bool {
+        self.job.is_none()
+            && self
+                .page
+                .as_ref()
+                .is_some_and(|page| page.lacks_picoseconds)
+    }
+}
+
+impl Run<'_> {
+    /// A schema proves nothing: `CREATE TABLE` and DML have their target's.
+    pub(super) fn may_have_rows(self, details: &Job) -> bool {
+        self.wants_rows()
+            && matches!(
+                details.statement_type(),
+                None | Some("SELECT" | "SCRIPT" | "CALL")
+            )
+    }
+
+    /// Keeps a caller from running a write again because only its rows were lost.
+    pub(super) fn unreadable(self, error: Error) -> Error {
+        match self.writes() {
+            true => error.with_context("the statement succeeded, but its result can't be read"),
+            false => error,
+        }
+    }
+
+    pub(super) async fn outcome(self, finished: Finished) -> Result<ResultSet> {
+        let job_id = finished.job.as_ref().map(|job| job.job_id.clone());
+        self.describe_and_open(finished)
+            .await
+            .map_err(|error| match job_id {
+                Some(job_id) => self.unreadable(error).with_job_id(job_id),
+                None => error,
+            })
+    }
+
+    async fn describe_and_open(self, finished: Finished) -> Result<ResultSet> {
+        let Finished {
+            job,
+            page,
+            mut details,
+        } = finished;
+        let (rest, statement) = (self.client.rest(), self.statement);
+        let mut statistics = page
+            .as_ref()
+            .map(|page| page.header.statistics())
+            .unwrap_or_default();
+        if let Some(job) = &job {
+            statistics.job_id = Some(job.job_id.clone());
+            statistics.location = job.location.clone().or(statistics.location);
+        }
+
+        if fits_jobs_query(statement) {
+            statistics.statement_type = Some("SELECT".to_owned());
+        } else if let (Some(job), None) = (&job, &details) {
+            // The statement has succeeded, which must not turn into an error for want of figures.
+            match rest.call(&job.get()).await {
+                Ok(fetched) => details = Some(fetched),
+                Err(fault) => warn(&mut statistics, &fault.error),
+            }
+        }
+        let table = match &details {
+            Some(details) => self.describe(details, &mut statistics).await,
+            None => None,
+        };
+
+        let is_query = statement.shape().effect == Effect::Query && self.wants_rows();
+        let may_have_rows = match &details {
+            Some(details) => self.may_have_rows(details),
+            None => {
+                is_query
+                    || (self.wants_rows()
+                        && page
+                            .as_ref()
+                            .is_some_and(|page| page.header.total_rows() > Some(0)))
+            }
+        };
+        match page.filter(|page| may_have_rows && !page.columns.is_empty()) {
+            Some(first) => {
+                statistics.rows_affected = None;
+                let rows = QueryRows {
+                    job,
+                    table,
+                    first,
+                    ordered: statement.shape().ordered,
+                    limit: statement.options().max_rows,
+                };
+                rows.open(self.client, statistics, statement.cancel_token())
+                    .await
+            }
+            None if is_query => Err(Fault::malformed("the query's result has no schema").into()),
+            None => Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics)),
+        }
+    }
+
+    /// Fills in the job's figures, and finds the table that holds its rows.
+    async fn describe(self, details: &Job, statistics: &mut Statistics) -> Option<TableRef> {
+        details.describe(statistics);
+        if details.statement_type() != Some("SCRIPT") {
+            return details.destination().cloned();
+        }
+        match super::script::last_statement(self.client.rest(), &details.job_reference).await {
+            Ok(Some(last)) => {
+                last.describe_changes(statistics);
+                let of_last = last
+                    .destination()
+                    .filter(|_| last.statement_type() == Some("SELECT"));
+                details.destination().or(of_last).cloned()
+            }
+            Ok(None) => details.destination().cloned(),
+            Err(error) => {
+                warn(statistics, &error);
+                details.destination().cloned()
+            }
+        }
+    }
+}
+
+fn warn(statistics: &mut Statistics, error: &Error) {
+    statistics
+        .warnings
+        .push(format!("the job's statistics are incomplete: {error}"));
+}

@@ -1,0 +1,263 @@
+//! The byte-bounded queue between the reader and the cursor.
+//!
+//! A reader leases memory before it asks the network for more, and the lease travels with the batch
+//! until the cursor takes it. So the bound covers what is in flight as well as what waits.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::task::{Context, Poll, ready};
+
+use arrow_array::RecordBatch;
+use bigquery_resultset::{
+    BatchSource, CancellationToken, Error, ErrorKind, ReadPath, Result, Statistics,
+};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use tokio::sync::{Mutex, Notify, mpsc};
+use tokio_util::sync::WaitForCancellationFutureOwned;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+struct Shared {
+    limit: usize,
+    leased: AtomicUsize,
+    /// Batches sent and not yet taken.
+    queued: AtomicUsize,
+    /// Lets readers wait for memory in turn, so that freeing some wakes only one.
+    turn: Mutex<()>,
+    freed: Notify,
+    cursor_waits: AtomicBool,
+    cursor_began_waiting: Notify,
+}
+
+/// A share of the buffer's bytes, given back when dropped.
+pub struct Lease {
+    shared: Arc<Shared>,
+    bytes: usize,
+}
+
+impl Lease {
+    /// Corrects an estimate. Growing never waits, since the memory is in use already.
+    pub fn resize(&mut self, bytes: usize) {
+        self.shared.leased.fetch_add(bytes, SeqCst);
+        self.shared.leased.fetch_sub(self.bytes, SeqCst);
+        if std::mem::replace(&mut self.bytes, bytes) > bytes {
+            self.shared.freed.notify_one();
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+enum Item {
+    /// A batch that may still be decoding. Queueing it early keeps the order of a stream's batches
+    /// while several cores work on them.
+    Batch(BoxFuture<'static, Result<RecordBatch>>, Lease),
+    FellBack(String),
+    /// Without this, a reader that died would look like one that finished.
+    End(Result<()>),
+}
+
+/// The reader's end.
+#[derive(Clone)]
+pub struct Sink {
+    shared: Arc<Shared>,
+    items: mpsc::UnboundedSender<Item>,
+}
+
+impl Sink {
+    pub fn limit(&self) -> usize {
+        self.shared.limit
+    }
+
+    /// Waits until `bytes` fit, or nothing else is leased. `bytes` is asked again after each wait,
+    /// since estimates improve meanwhile.
+    pub async fn lease(&self, bytes: impl Fn() -> usize) -> Lease {
+        self.lease_when(bytes, |shared| shared.leased.load(SeqCst) == 0)
+            .await
+    }
+
+    /// For the rows that the cursor needs next, while later ones hold the memory: waits until
+    /// `bytes` fit, or the cursor has nothing left to take.
+    pub async fn lease_for_next(&self, bytes: usize) -> Lease {
+        self.lease_when(|| bytes, |shared| shared.queued.load(SeqCst) == 0)
+            .await
+    }
+
+    async fn lease_when(
+        &self,
+        bytes: impl Fn() -> usize,
+        regardless: fn(&Shared) -> bool,
+    ) -> Lease {
+        let shared = &self.shared;
+        let _turn = shared.turn.lock().await;
+        loop {
+            let bytes = bytes();
+            if shared.leased.load(SeqCst).saturating_add(bytes) <= shared.limit
+                || regardless(shared)
+            {
+                shared.leased.fetch_add(bytes, SeqCst);
+                return Lease {
+                    shared: Arc::clone(shared),
+                    bytes,
+                };
+            }
+            shared.freed.notified().await;
+        }
+    }
+
+    pub fn send_decoding(&self, batch: BoxFuture<'static, Result<RecordBatch>>, lease: Lease) {
+        self.shared.queued.fetch_add(1, SeqCst);
+        self.put(Item::Batch(batch, lease));
+    }
+
+    pub fn send(&self, batch: RecordBatch, mut lease: Lease) {
+        lease.resize(batch.get_array_memory_size());
+        self.send_decoding(Box::pin(ready(Ok(batch))), lease);
+    }
+
+    /// Tells the cursor that its rows come over REST after all, and why.
+    pub fn fell_back(&self, reason: String) {
+        self.put(Item::FellBack(reason));
+    }
+
+    fn put(&self, item: Item) {
+        // Once the cursor is gone, the reader is about to be aborted.
+        let _ = self.items.send(item);
+    }
+
+    /// Whether the cursor is waiting for the network at this moment.
+    pub fn cursor_waits(&self) -> bool {
+        self.shared.cursor_waits.load(SeqCst)
+    }
+
+    pub async fn until_cursor_waits(&self) {
+        while !self.cursor_waits() {
+            self.shared.cursor_began_waiting.notified().await;
+        }
+    }
+}
+
+/// The cursor's end. Dropping it aborts the reader.
+pub struct Source {
+    shared: Arc<Shared>,
+    items: mpsc::UnboundedReceiver<Item>,
+    decoding: Option<(BoxFuture<'static, Result<RecordBatch>>, Lease)>,
+    /// What is left of the row limit, where that cuts the result short.
+    rows_left: Option<u64>,
+    cancelled: Pin<Box<WaitForCancellationFutureOwned>>,
+    reader: AbortOnDropHandle<()>,
+}
+
+/// Starts `read` as a task that fills a buffer of `limit` bytes.
+pub fn spawn<F>(
+    limit: usize,
+    rows_left: Option<u64>,
+    cancel: &CancellationToken,
+    read: impl FnOnce(Sink) -> F,
+) -> Source
+where
+    F: Future<Output = Result<()>> + Send + 'static,
+{
+    let shared = Arc::new(Shared {
+        limit,
+        leased: AtomicUsize::new(0),
+        queued: AtomicUsize::new(0),
+        turn: Mutex::new(()),
+        freed: Notify::new(),
+        cursor_waits: AtomicBool::new(false),
+        cursor_began_waiting: Notify::new(),
+    });
+    let (sender, items) = mpsc::unbounded_channel();
+    let sink = Sink {
+        shared: Arc::clone(&shared),
+        items: sender,
+    };
+    let reading = cancel.clone().run_until_cancelled_owned(read(sink.clone()));
+    let reader = async move {
+        let outcome = reading.await.unwrap_or_else(|| Err(cancelled()));
+        tracing::debug!(
+            error = outcome.as_ref().err().map(tracing::field::display),
+            "read ended"
+        );
+        sink.put(Item::End(outcome));
+    };
+    Source {
+        shared,
+        items,
+        decoding: None,
+        rows_left,
+        cancelled: Box::pin(cancel.clone().cancelled_owned()),
+        reader: AbortOnDropHandle::new(tokio::spawn(reader.in_current_span())),
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "reading was cancelled by the caller")
+}
+
+impl Source {
+    fn within_limit(&mut self, batch: RecordBatch) -> RecordBatch {
+        let Some(left) = &mut self.rows_left else {
+            return batch;
+        };
+        let taken = (batch.num_rows() as u64).min(*left);
+        *left -= taken;
+        if *left == 0 {
+            self.reader.abort();
+        }
+        batch.slice(0, taken as usize)
+    }
+}
+
+impl BatchSource for Source {
+    fn poll_batch(
+        &mut self,
+        context: &mut Context<'_>,
+        statistics: &mut Statistics,
+    ) -> Poll<Result<Option<RecordBatch>>> {
+        if self.rows_left == Some(0) {
+            return Poll::Ready(Ok(None));
+        }
+        if self.cancelled.poll_unpin(context).is_ready() {
+            return Poll::Ready(Err(cancelled()));
+        }
+        loop {
+            if let Some((decoding, _)) = &mut self.decoding {
+                let batch = ready!(decoding.poll_unpin(context));
+                self.decoding = None;
+                self.shared.queued.fetch_sub(1, SeqCst);
+                self.shared.freed.notify_one();
+                return Poll::Ready(batch.map(|batch| Some(self.within_limit(batch))));
+            }
+            let item = self.items.poll_recv(context);
+            self.shared.cursor_waits.store(item.is_pending(), SeqCst);
+            match item {
+                Poll::Ready(Some(Item::Batch(batch, lease))) => {
+                    self.decoding = Some((batch, lease))
+                }
+                Poll::Ready(Some(Item::FellBack(reason))) => {
+                    statistics.read_path = Some(ReadPath::RestPages);
+                    statistics.read_reason = Some(reason);
+                }
+                Poll::Ready(Some(Item::End(outcome))) => {
+                    return Poll::Ready(outcome.map(|()| None));
+                }
+                Poll::Ready(None) => {
+                    let message =
+                        "the reader stopped before the last row; was its runtime shut down?";
+                    return Poll::Ready(Err(Error::new(ErrorKind::Other, message)));
+                }
+                Poll::Pending => {
+                    self.shared.cursor_began_waiting.notify_one();
+                    return Poll::Pending;
+                }
+            }
+        }
+    }
+}

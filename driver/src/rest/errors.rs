@@ -1,0 +1,184 @@
+//! What BigQuery's errors mean. The reason decides; the HTTP status misleads, and counts only
+//! where there is no reason.
+
+use bigquery_resultset::{Error, ErrorKind, Position};
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::JobRef;
+use super::model::ErrorDetail;
+use crate::retry::{Fault, Retry};
+
+#[derive(Deserialize)]
+struct ErrorReply {
+    error: ErrorBody,
+}
+
+#[derive(Deserialize)]
+struct ErrorBody {
+    message: Option<String>,
+    errors: Option<Vec<ErrorDetail>>,
+}
+
+/// The request failed, and may be repeated as it is.
+const PASSING: &[&str] = &[
+    "backendError",
+    "internalError",
+    "badGateway",
+    "rateLimitExceeded",
+];
+/// The job failed, so only a new one can succeed.
+const PASSING_FOR_A_NEW_JOB: &[&str] = &[
+    "jobBackendError",
+    "jobInternalError",
+    "jobRateLimitExceeded",
+    "tableUnavailable",
+];
+
+fn kind_of_reason(reason: &str, message: &str) -> Option<ErrorKind> {
+    Some(match reason {
+        "invalidQuery" | "invalid" if message.contains("due to concurrent update") => {
+            ErrorKind::Conflict
+        }
+        "invalidQuery" => ErrorKind::InvalidQuery,
+        "invalid" | "badRequest" | "required" => ErrorKind::InvalidRequest,
+        "notFound" => ErrorKind::NotFound,
+        "duplicate" => ErrorKind::AlreadyExists,
+        "resourceInUse" => ErrorKind::Conflict,
+        "accessDenied" | "billingNotEnabled" | "blocked" => ErrorKind::PermissionDenied,
+        "rateLimitExceeded" | "jobRateLimitExceeded" => ErrorKind::RateLimited,
+        "quotaExceeded" => ErrorKind::QuotaExceeded,
+        "bytesBilledLimitExceeded" => ErrorKind::BytesBilledLimitExceeded,
+        "resourcesExceeded" | "responseTooLarge" | "billingTierLimitExceeded" => {
+            ErrorKind::ResourcesExceeded
+        }
+        "timeout" => ErrorKind::Timeout,
+        "stopped" if message.contains("timed out") => ErrorKind::Timeout,
+        "stopped" => ErrorKind::Cancelled,
+        "notImplemented" => ErrorKind::Unsupported,
+        _ if PASSING.contains(&reason) || PASSING_FOR_A_NEW_JOB.contains(&reason) => {
+            ErrorKind::Unavailable
+        }
+        _ => return None,
+    })
+}
+
+fn kind_of_status(status: StatusCode) -> ErrorKind {
+    match status.as_u16() {
+        401 => ErrorKind::Authentication,
+        403 => ErrorKind::PermissionDenied,
+        404 => ErrorKind::NotFound,
+        409 => ErrorKind::AlreadyExists,
+        429 => ErrorKind::RateLimited,
+        499 => ErrorKind::Cancelled,
+        501 => ErrorKind::Unsupported,
+        408 | 500.. => ErrorKind::Unavailable,
+        400.. => ErrorKind::InvalidRequest,
+        _ => ErrorKind::Protocol,
+    }
+}
+
+impl ErrorDetail {
+    fn kind(&self) -> Option<ErrorKind> {
+        kind_of_reason(
+            self.reason.as_deref()?,
+            self.message.as_deref().unwrap_or_default(),
+        )
+    }
+
+    /// A job's `errorResult` as an error.
+    pub fn to_error(&self) -> Error {
+        let message = self
+            .message
+            .as_deref()
+            .unwrap_or("BigQuery gave no message");
+        let mut error = Error::new(self.kind().unwrap_or(ErrorKind::Other), message);
+        if let Some(reason) = &self.reason {
+            error = error.with_reason(reason);
+        }
+        match position(message) {
+            Some(position) => error.with_position(position),
+            None => error,
+        }
+    }
+}
+
+pub fn from_reply(status: StatusCode, body: &[u8]) -> Fault {
+    let detail = match serde_json::from_slice::<ErrorReply>(body) {
+        Ok(ErrorReply { error }) => {
+            let first = error
+                .errors
+                .into_iter()
+                .flatten()
+                .next()
+                .unwrap_or_default();
+            let message = error.message.or(first.message);
+            ErrorDetail {
+                reason: first.reason,
+                message: message.or_else(|| Some(format!("HTTP {status}"))),
+            }
+        }
+        // Proxies and front ends answer in HTML or plain text.
+        Err(_) => {
+            let start = String::from_utf8_lossy(&body[..body.len().min(300)]);
+            ErrorDetail {
+                reason: None,
+                message: Some(format!("HTTP {status}: {:?}", start.trim())),
+            }
+        }
+    };
+    let kind = match detail.kind() {
+        Some(kind) if status != StatusCode::UNAUTHORIZED => kind,
+        _ => kind_of_status(status),
+    };
+    let error = detail.to_error().with_kind(kind);
+    let job_failed = error
+        .reason()
+        .is_some_and(|reason| PASSING_FOR_A_NEW_JOB.contains(&reason));
+    match kind {
+        ErrorKind::Unavailable if !job_failed => Fault::lost(error),
+        ErrorKind::RateLimited if !job_failed => Fault::new(error, Retry::Patiently(None)),
+        _ => error.into(),
+    }
+}
+
+/// Whether a new job may succeed where this one failed. `from_job` says that the error is the
+/// job's own `errorResult`; otherwise only a reason that names the job proves that it failed.
+pub fn is_job_failure_passing(error: &Error, from_job: bool) -> bool {
+    error.reason().is_some_and(|reason| {
+        PASSING_FOR_A_NEW_JOB.contains(&reason) || (from_job && PASSING.contains(&reason))
+    })
+}
+
+/// The last `at [line:column]`, since earlier ones may be quoted from the SQL.
+fn position(message: &str) -> Option<Position> {
+    let (_, after) = message.rsplit_once("at [")?;
+    let (line, column) = after.split_once(']')?.0.split_once(':')?;
+    Some(Position {
+        line: line.parse().ok()?,
+        column: column.parse().ok()?,
+    })
+}
+
+/// The job in `Already Exists: Job example.com:project:US.job_1`. Its location may be missing.
+pub fn duplicate_job(error: &Error) -> Option<JobRef> {
+    if error.kind() != ErrorKind::AlreadyExists {
+        return None;
+    }
+    let name = error
+        .message()
+        .split_once("Already Exists: Job ")?
+        .1
+        .split_whitespace()
+        .next()?;
+    let (project, rest) = name.rsplit_once(':')?;
+    let (location, job_id) = match rest.split_once('.') {
+        Some((location, job_id)) => (Some(location.to_owned()), job_id),
+        None => (None, rest),
+    };
+    Some(JobRef {
+        project_id: project.to_owned(),
+        job_id: job_id.to_owned(),
+        location,
+    })
+}

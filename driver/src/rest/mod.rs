@@ -1,0 +1,170 @@
+//! BigQuery's REST API: sending a call here, and the shapes of its messages in the submodules.
+
+mod errors;
+pub mod model;
+mod pace;
+mod params;
+pub mod request;
+mod resources;
+pub mod schema;
+
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bigquery_resultset::{Error, ErrorKind};
+use bytes::Bytes;
+use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Method, Request, StatusCode, Uri};
+use serde::de::DeserializeOwned;
+
+use crate::decode::Decoders;
+use crate::retry::{Fault, Retry, RetryPolicy};
+use crate::transport::{Http, Identity, Reply, escape};
+pub use errors::{duplicate_job, is_job_failure_passing};
+pub use resources::{JobRef, TableRef};
+
+#[derive(Clone)]
+pub struct Rest {
+    base: Arc<str>,
+    http: Http,
+    identity: Identity,
+    pub retry: RetryPolicy,
+    pub decoders: Decoders,
+    pub page_pace: pace::Pace,
+}
+
+/// A request that can be sent again.
+#[derive(Clone)]
+pub struct Call {
+    method: Method,
+    target: String,
+    body: Bytes,
+    wait: Duration,
+}
+
+impl Call {
+    /// `path` is what follows `/projects/`.
+    pub fn get(path: &[&str]) -> Self {
+        let segments: Vec<String> = path
+            .iter()
+            .map(|segment| escape(segment).to_string())
+            .collect();
+        Self {
+            method: Method::GET,
+            target: segments.join("/") + "?prettyPrint=false",
+            body: Bytes::new(),
+            wait: Duration::ZERO,
+        }
+    }
+
+    pub fn post(path: &[&str], body: Option<&serde_json::Value>) -> Self {
+        Self {
+            method: Method::POST,
+            body: body.map(ToString::to_string).unwrap_or_default().into(),
+            ..Self::get(path)
+        }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Display) -> Self {
+        // Writing to a `String` can't fail.
+        let _ = write!(self.target, "&{key}={}", escape(&value.to_string()));
+        self
+    }
+
+    pub fn with_some(self, key: &str, value: Option<impl Display>) -> Self {
+        match value {
+            Some(value) => self.with(key, value),
+            None => self,
+        }
+    }
+
+    /// Allows for the time that the server was told it may hold the call.
+    pub fn held_for(mut self, wait: Duration) -> Self {
+        self.wait = wait;
+        self
+    }
+}
+
+impl Rest {
+    pub fn new(origin: &Uri, http: Http, identity: Identity, retry: RetryPolicy) -> Self {
+        Self {
+            base: format!("{origin}bigquery/v2/projects/").into(),
+            http,
+            identity,
+            retry,
+            decoders: Decoders::new(),
+            page_pace: pace::Pace::new(),
+        }
+    }
+
+    /// Sends a call that is safe to repeat, through passing faults, and reads its JSON.
+    pub async fn call<T: DeserializeOwned + Send + 'static>(
+        &self,
+        call: &Call,
+    ) -> Result<T, Fault> {
+        self.retry.run(|| self.attempt(call, parse_json)).await
+    }
+
+    /// Sends a call once, and gives a successful reply's body to `parse`.
+    pub async fn attempt<T: Send + 'static>(
+        &self,
+        call: &Call,
+        parse: impl FnOnce(&[u8]) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let credentials = self.identity.headers().await?;
+        let mut request = self.request(call)?;
+        request.headers_mut().extend(credentials.clone());
+        let reply = self.http.send(request, call.wait).await?;
+        let status = reply.0.status();
+        tracing::trace!(method = %call.method, target = %call.target, %status, "REST call");
+
+        let size = reply.0.body().len();
+        let read = move || match status.is_success() {
+            true => parse(&reply.into_body()?),
+            false => Err(refusal(reply)),
+        };
+        let mut outcome = self.decoders.start(size, read).await.await?;
+        if let (StatusCode::UNAUTHORIZED, Err(fault)) = (status, &mut outcome) {
+            fault.retry = self.identity.refused(&credentials);
+        }
+        outcome
+    }
+
+    fn request(&self, call: &Call) -> Result<Request<Bytes>, Error> {
+        let mut request = Request::builder()
+            .method(&call.method)
+            .uri(format!("{}{}", self.base, call.target))
+            .header(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        if call.method == Method::POST {
+            // Google's front end wants the length of an empty body too.
+            request = request
+                .header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
+                .header(CONTENT_LENGTH, call.body.len());
+        }
+        request.body(call.body.clone()).map_err(|why| {
+            Error::new(
+                ErrorKind::InvalidRequest,
+                format!("a request can't be formed: {why}"),
+            )
+        })
+    }
+}
+
+pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Fault> {
+    serde_json::from_slice(body).map_err(|why| Fault::malformed(format_args!("bad JSON: {why}")))
+}
+
+fn refusal(reply: Reply) -> Fault {
+    let status = reply.0.status();
+    let seconds = reply
+        .0
+        .headers()
+        .get(RETRY_AFTER)
+        .and_then(|value| value.to_str().ok()?.parse().ok());
+    let mut fault = errors::from_reply(status, &reply.into_body().unwrap_or_default());
+    if let Retry::Patiently(delay) = &mut fault.retry {
+        *delay = seconds.map(Duration::from_secs);
+    }
+    fault
+}

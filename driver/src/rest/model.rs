@@ -1,0 +1,217 @@
+//! The parts of BigQuery's replies that the driver reads.
+
+use bigquery_resultset::{DmlCounts, Statistics};
+use serde::{Deserialize, Deserializer, de};
+
+use super::schema::{DeclaredParameter, Schema};
+use super::{JobRef, TableRef};
+
+/// A 64-bit count, which JSON carries as a string.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Count(pub u64);
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(digits) => digits.parse().ok(),
+            other => other.as_u64(),
+        }
+        .map(Self)
+        .ok_or_else(|| de::Error::custom("a count is not a whole number"))
+    }
+}
+
+fn count(count: Option<Count>) -> Option<u64> {
+    count.map(|count| count.0)
+}
+
+/// A reply of `jobs.query`, `getQueryResults` or `tabledata.list`, less its rows.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PageHeader {
+    pub job_complete: bool,
+    pub job_reference: Option<JobRef>,
+    pub schema: Option<Schema>,
+    pub total_rows: Option<Count>,
+    page_token: Option<String>,
+    query_id: Option<String>,
+    location: Option<String>,
+    errors: Option<Vec<ErrorDetail>>,
+    total_bytes_processed: Option<Count>,
+    total_bytes_billed: Option<Count>,
+    cache_hit: Option<bool>,
+    num_dml_affected_rows: Option<Count>,
+}
+
+impl PageHeader {
+    pub fn total_rows(&self) -> Option<u64> {
+        count(self.total_rows)
+    }
+
+    pub fn page_token(&self) -> Option<&str> {
+        self.page_token.as_deref().filter(|token| !token.is_empty())
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let mut statistics = Statistics::default();
+        statistics.query_id.clone_from(&self.query_id);
+        statistics.location.clone_from(&self.location);
+        statistics.bytes_processed = count(self.total_bytes_processed);
+        statistics.bytes_billed = count(self.total_bytes_billed);
+        statistics.cache_hit = self.cache_hit;
+        statistics.rows_affected = count(self.num_dml_affected_rows);
+        add_warnings(&mut statistics, self.errors.as_deref());
+        statistics
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ErrorDetail {
+    pub reason: Option<String>,
+    pub message: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    #[serde(default)]
+    pub job_reference: JobRef,
+    pub status: JobStatus,
+    #[serde(default)]
+    configuration: JobConfiguration,
+    #[serde(default)]
+    pub statistics: JobStatistics,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JobStatus {
+    state: String,
+    /// Only this means failure. `errors` may be mere warnings.
+    pub error_result: Option<ErrorDetail>,
+    errors: Option<Vec<ErrorDetail>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct JobConfiguration {
+    query: QueryConfiguration,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct QueryConfiguration {
+    destination_table: Option<TableRef>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobStatistics {
+    total_bytes_processed: Option<Count>,
+    pub query: QueryStatistics,
+    pub script_statistics: ScriptStatistics,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct QueryStatistics {
+    pub statement_type: Option<String>,
+    pub schema: Option<Schema>,
+    pub undeclared_query_parameters: Option<Vec<DeclaredParameter>>,
+    total_bytes_processed: Option<Count>,
+    total_bytes_billed: Option<Count>,
+    cache_hit: Option<bool>,
+    num_dml_affected_rows: Option<Count>,
+    dml_stats: Option<DmlStats>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ScriptStatistics {
+    pub evaluation_kind: Option<String>,
+}
+
+/// Counts of zero are left out.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DmlStats {
+    inserted_row_count: Option<Count>,
+    updated_row_count: Option<Count>,
+    deleted_row_count: Option<Count>,
+}
+
+impl Job {
+    pub fn is_done(&self) -> bool {
+        self.status.state == "DONE"
+    }
+
+    pub fn statement_type(&self) -> Option<&str> {
+        self.statistics.query.statement_type.as_deref()
+    }
+
+    pub fn destination(&self) -> Option<&TableRef> {
+        self.configuration.query.destination_table.as_ref()
+    }
+
+    /// Adds what the job tells to what a page told.
+    pub fn describe(&self, statistics: &mut Statistics) {
+        let query = &self.statistics.query;
+        let processed = query
+            .total_bytes_processed
+            .or(self.statistics.total_bytes_processed);
+        statistics.statement_type.clone_from(&query.statement_type);
+        statistics.bytes_processed = count(processed).or(statistics.bytes_processed);
+        statistics.bytes_billed = count(query.total_bytes_billed).or(statistics.bytes_billed);
+        statistics.cache_hit = query.cache_hit.or(statistics.cache_hit);
+        self.describe_changes(statistics);
+        add_warnings(statistics, self.status.errors.as_deref());
+    }
+
+    pub fn describe_changes(&self, statistics: &mut Statistics) {
+        let query = &self.statistics.query;
+        statistics.rows_affected = count(query.num_dml_affected_rows).or(statistics.rows_affected);
+        statistics.dml = query.dml_stats.as_ref().map(|stats| DmlCounts {
+            inserted: count(stats.inserted_row_count).unwrap_or(0),
+            updated: count(stats.updated_row_count).unwrap_or(0),
+            deleted: count(stats.deleted_row_count).unwrap_or(0),
+        });
+    }
+}
+
+fn add_warnings(statistics: &mut Statistics, errors: Option<&[ErrorDetail]>) {
+    let known: std::collections::HashSet<String> = statistics.warnings.iter().cloned().collect();
+    let messages = errors
+        .into_iter()
+        .flatten()
+        .filter_map(|error| error.message.clone());
+    statistics
+        .warnings
+        .extend(messages.filter(|message| !known.contains(message)));
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JobList {
+    pub jobs: Option<Vec<ListedJob>>,
+    pub next_page_token: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedJob {
+    pub job_reference: JobRef,
+    #[serde(default)]
+    pub statistics: JobStatistics,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Table {
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub schema: Option<Schema>,
+    pub num_rows: Option<Count>,
+    pub num_bytes: Option<Count>,
+    pub streaming_buffer: Option<de::IgnoredAny>,
+}

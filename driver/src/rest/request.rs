@@ -1,0 +1,190 @@
+//! The two ways to submit a statement.
+
+use std::time::Duration;
+
+use bigquery_resultset::{
+    CreateDisposition, Destination, Param, Partitioning, Priority, QueryOptions, Result, Statement,
+    TimeUnit, WriteDisposition,
+};
+use serde_json::{Map, Value as Json, json};
+
+use super::params::parameter;
+use super::{Call, JobRef, TableRef};
+
+/// Whether `jobs.query` can carry the statement. It ignores fields that it doesn't know, and can't
+/// promise that a write runs only once.
+pub fn fits_jobs_query(statement: &Statement) -> bool {
+    statement.shape().is_lone_query()
+        && statement.job_id().is_none()
+        && statement.destination().is_none()
+        && statement.options().priority != Some(Priority::Batch)
+}
+
+/// How a reply's first page is asked for.
+#[derive(Clone, Copy)]
+pub struct FirstPage {
+    pub rows: u64,
+    pub wait: Duration,
+}
+
+impl FirstPage {
+    pub fn poll(self, job: &JobRef) -> Call {
+        job.results()
+            .with("maxResults", self.rows)
+            .with("timeoutMs", self.wait.as_millis())
+            .with("formatOptions.useInt64Timestamp", true)
+            .held_for(self.wait)
+    }
+}
+
+pub fn jobs_query(statement: &Statement, project: &str, page: FirstPage, needs_job: bool) -> Call {
+    let options = statement.options();
+    let own = json!({
+        "requestId": uuid::Uuid::new_v4().to_string(),
+        "location": options.location,
+        "maxResults": page.rows,
+        "timeoutMs": page.wait.as_millis() as u64,
+        "formatOptions": {"useInt64Timestamp": true},
+        "jobCreationMode": if needs_job { "JOB_CREATION_REQUIRED" } else { "JOB_CREATION_OPTIONAL" },
+    });
+    let body = merge([query_fields(statement, project), job_fields(options), own]);
+    Call::post(&[project, "queries"], Some(&body)).held_for(page.wait)
+}
+
+/// `job` has no id for a dry run.
+pub fn jobs_insert(statement: &Statement, job: &JobRef) -> Result<Call> {
+    let (project, options) = (&job.project_id, statement.options());
+    let priority = options.priority.map(|priority| match priority {
+        Priority::Interactive => "INTERACTIVE",
+        Priority::Batch => "BATCH",
+    });
+    let destination = match statement.destination() {
+        Some(destination) => destination_fields(destination, project, options)?,
+        None => Json::Null,
+    };
+    let query = merge([
+        query_fields(statement, project),
+        destination,
+        json!({"priority": priority}),
+    ]);
+    let dry_run = job.job_id.is_empty();
+    let body = json!({
+        "jobReference": merge([json!({
+            "projectId": project,
+            "jobId": (!dry_run).then_some(&job.job_id),
+            "location": job.location,
+        })]),
+        "configuration": merge([
+            job_fields(options),
+            json!({"query": query, "dryRun": dry_run.then_some(true)}),
+        ]),
+    });
+    Ok(Call::post(&[project, "jobs"], Some(&body)))
+}
+
+/// The fields of several objects in one, without those that are null.
+fn merge(objects: impl IntoIterator<Item = Json>) -> Json {
+    let fields = objects.into_iter().flat_map(|object| match object {
+        Json::Object(fields) => fields,
+        _ => Map::new(),
+    });
+    Json::Object(fields.filter(|(_, value)| !value.is_null()).collect())
+}
+
+fn query_fields(statement: &Statement, project: &str) -> Json {
+    let (options, params) = (statement.options(), statement.params());
+    let default_dataset = options.default_dataset.as_ref().map(
+        |name| json!({"projectId": name.project().unwrap_or(project), "datasetId": name.dataset()}),
+    );
+    json!({
+        "query": statement.sql(),
+        // The server's default is legacy SQL.
+        "useLegacySql": options.use_legacy_sql.unwrap_or(false),
+        "useQueryCache": options.use_query_cache,
+        "maximumBytesBilled": options.maximum_bytes_billed.map(|bytes| bytes.to_string()),
+        "defaultDataset": default_dataset,
+        "parameterMode": parameter_mode(statement),
+        "queryParameters": (!params.is_empty()).then(|| Json::from_iter(params.iter().map(parameter))),
+    })
+}
+
+fn parameter_mode(statement: &Statement) -> Option<&'static str> {
+    let shape = statement.shape();
+    match statement.params().first().map(Param::name) {
+        Some(Some(_)) => Some("NAMED"),
+        Some(None) => Some("POSITIONAL"),
+        // A mode without values makes a dry run work out the types.
+        None if statement.is_dry_run() && shape.has_named_placeholders => Some("NAMED"),
+        None if statement.is_dry_run() && shape.positional_placeholders > 0 => Some("POSITIONAL"),
+        None => None,
+    }
+}
+
+fn job_fields(options: &QueryOptions) -> Json {
+    json!({
+        "labels": (!options.labels.is_empty()).then_some(&options.labels),
+        // The server then stops the job even if this process dies first.
+        "jobTimeoutMs": options.timeout.map(millis),
+    })
+}
+
+fn millis(duration: Duration) -> String {
+    duration.as_millis().clamp(1, i64::MAX as u128).to_string()
+}
+
+fn destination_fields(
+    destination: &Destination,
+    project: &str,
+    options: &QueryOptions,
+) -> Result<Json> {
+    let clustering = &destination.clustering;
+    let table = json!({
+        "destinationTable": TableRef::resolve(&destination.table, project, options)?,
+        "createDisposition": match destination.create {
+            CreateDisposition::IfNeeded => "CREATE_IF_NEEDED",
+            CreateDisposition::Never => "CREATE_NEVER",
+        },
+        "writeDisposition": match destination.write {
+            WriteDisposition::Empty => "WRITE_EMPTY",
+            WriteDisposition::Append => "WRITE_APPEND",
+            WriteDisposition::Truncate => "WRITE_TRUNCATE",
+        },
+        "clustering": (!clustering.is_empty()).then(|| json!({"fields": clustering})),
+        "allowLargeResults": options.use_legacy_sql.filter(|&legacy| legacy),
+    });
+    let partitioning = destination
+        .partitioning
+        .as_ref()
+        .map_or(Json::Null, partitioning_fields);
+    Ok(merge([table, partitioning]))
+}
+
+fn partitioning_fields(partitioning: &Partitioning) -> Json {
+    match partitioning {
+        Partitioning::Time {
+            unit,
+            column,
+            expiration,
+        } => {
+            let unit = match unit {
+                TimeUnit::Hour => "HOUR",
+                TimeUnit::Day => "DAY",
+                TimeUnit::Month => "MONTH",
+                TimeUnit::Year => "YEAR",
+            };
+            let fields =
+                json!({"type": unit, "field": column, "expirationMs": expiration.map(millis)});
+            json!({"timePartitioning": merge([fields])})
+        }
+        Partitioning::Range {
+            column,
+            start,
+            end,
+            interval,
+        } => {
+            let [start, end, interval] = [start, end, interval].map(i64::to_string);
+            let range = json!({"start": start, "end": end, "interval": interval});
+            json!({"rangePartitioning": {"field": column, "range": range}})
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The Storage API over gRPC: its calls, and the connections that they go over.
+
+mod channel;
+#[rustfmt::skip]
+pub mod proto;
+mod status;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use bigquery_resultset::{Error, ErrorKind};
+use http::Uri;
+use tokio::time::Instant;
+
+use crate::Config;
+use crate::transport::{Connector, Identity};
+pub use channel::Channel;
+
+/// Connections kept for later reads.
+const IDLE_CHANNELS: usize = 4;
+
+#[derive(Clone)]
+pub struct Storage(Arc<Shared>);
+
+struct Shared {
+    origin: Uri,
+    connector: Connector,
+    identity: Identity,
+    silence: Duration,
+    idle: Mutex<Vec<channel::Http2>>,
+    refusal: Mutex<Option<(Error, Instant)>>,
+}
+
+impl Storage {
+    pub fn new(origin: Uri, connector: Connector, identity: Identity, config: &Config) -> Self {
+        Self(Arc::new(Shared {
+            origin,
+            connector: connector.for_http2(),
+            identity,
+            silence: config.request_timeout,
+            idle: Mutex::default(),
+            refusal: Mutex::default(),
+        }))
+    }
+
+    /// A connection for one cursor alone, so that its paused streams can't use up the window or
+    /// the stream limit of another's.
+    pub fn channel(&self) -> Channel {
+        let idle = self
+            .0
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
+        Channel::new(self.clone(), idle)
+    }
+
+    fn give_back(&self, connection: channel::Http2) {
+        let mut idle = self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        if idle.len() < IDLE_CHANNELS {
+            idle.push(connection);
+        }
+    }
+
+    /// Spares the next queries an attempt that would fail the same way.
+    pub fn remember_refusal(&self, error: &Error) {
+        let lasts = match error.kind() {
+            ErrorKind::PermissionDenied | ErrorKind::Unsupported | ErrorKind::Tls => 600,
+            ErrorKind::Unavailable => 30,
+            _ => return,
+        };
+        let until = Instant::now() + Duration::from_secs(lasts);
+        *self
+            .0
+            .refusal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = Some((error.clone(), until));
+    }
+
+    pub fn recent_refusal(&self) -> Option<Error> {
+        let refusal = self
+            .0
+            .refusal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let (error, until) = refusal.as_ref()?;
+        (Instant::now() < *until).then(|| error.clone())
+    }
+}

@@ -1,0 +1,148 @@
+//! Opens sockets, with TLS for `https`.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+
+use bigquery_auth::BoxError;
+use bigquery_resultset::{Error, ErrorKind, Result};
+use futures_util::future::BoxFuture;
+use http::Uri;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use tokio::net::TcpStream;
+use tower_service::Service;
+
+use super::{causes, root_cause};
+use crate::Config;
+use crate::retry::{Fault, Retry};
+
+#[derive(Clone)]
+pub struct Connector {
+    tcp: HttpConnector,
+    trust: Arc<Trust>,
+    protocol: &'static [u8],
+    has_connected: Arc<AtomicBool>,
+}
+
+struct Trust {
+    extra_roots: RootCertStore,
+    /// Reading the system's roots takes longer than a small query, so it waits until it is needed.
+    tls: OnceLock<Result<ClientConfig, rustls::Error>>,
+}
+
+impl Connector {
+    pub fn new(config: &Config) -> Result<Self> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(config.request_timeout / 3));
+        let extra_roots = match &config.ca_file {
+            Some(path) => read_roots(path).map_err(|why| {
+                Error::new(
+                    ErrorKind::Config,
+                    format!("ca_file {}: {why}", path.display()),
+                )
+            })?,
+            None => RootCertStore::empty(),
+        };
+        Ok(Self {
+            tcp,
+            trust: Arc::new(Trust {
+                extra_roots,
+                tls: OnceLock::new(),
+            }),
+            protocol: b"http/1.1",
+            has_connected: Arc::default(),
+        })
+    }
+
+    /// The same trust, for a host that speaks HTTP/2.
+    pub fn for_http2(self) -> Self {
+        Self {
+            protocol: b"h2",
+            has_connected: Arc::default(),
+            ..self
+        }
+    }
+
+    /// What a failure to connect to `host` means. Nothing was sent, so nothing is in doubt.
+    pub fn fault(&self, host: &str, cause: &(dyn std::error::Error + 'static)) -> Fault {
+        let why = root_cause(cause);
+        if causes(cause).any(|cause| cause.is::<rustls::Error>()) {
+            let message = format!("no secure connection to {host}: {why}");
+            return Error::new(ErrorKind::Tls, message).into();
+        }
+        let error = Error::new(
+            ErrorKind::Unavailable,
+            format!("can't connect to {host}: {why}"),
+        );
+        // A host that has never answered is more likely misspelled than restarting.
+        match self.has_connected.load(Ordering::Relaxed) {
+            true => Fault::new(error, Retry::Patiently(None)),
+            false => Fault::new(error, Retry::Briefly),
+        }
+    }
+
+    async fn connect(mut self, uri: Uri) -> Result<Socket, BoxError> {
+        let socket = if uri.scheme_str() == Some("https") {
+            let trust = Arc::clone(&self.trust);
+            let mut tls = tokio::task::spawn_blocking(move || trust.tls()).await??;
+            tls.alpn_protocols = vec![self.protocol.to_vec()];
+            HttpsConnector::from((self.tcp, tls)).call(uri).await?
+        } else {
+            MaybeHttpsStream::Http(self.tcp.call(uri).await?)
+        };
+        self.has_connected.store(true, Ordering::Relaxed);
+        Ok(socket)
+    }
+}
+
+impl Trust {
+    fn tls(&self) -> Result<ClientConfig, rustls::Error> {
+        let build = || {
+            let mut roots = self.extra_roots.clone();
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+            // Named here, since an application may enable two providers or install none.
+            #[allow(deprecated, reason = "aws-lc-rs would add minutes of C to every build")]
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
+            Ok(ClientConfig::builder_with_provider(provider)
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(roots)
+                .with_no_client_auth())
+        };
+        self.tls.get_or_init(build).clone()
+    }
+}
+
+fn read_roots(path: &Path) -> Result<RootCertStore, BoxError> {
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_file_iter(path)? {
+        roots.add(certificate?)?;
+    }
+    match roots.is_empty() {
+        true => Err("it holds no PEM certificate".into()),
+        false => Ok(roots),
+    }
+}
+
+type Socket = MaybeHttpsStream<TokioIo<TcpStream>>;
+
+impl Service<Uri> for Connector {
+    type Response = Socket;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Socket, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Self::Future {
+        Box::pin(self.clone().connect(uri))
+    }
+}

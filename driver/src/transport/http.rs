@@ -1,0 +1,162 @@
+//! One HTTP exchange, with a deadline and a size limit.
+
+use std::io::Read;
+use std::time::Duration;
+
+use bigquery_auth::{BoxError, HttpClient};
+use bigquery_resultset::{Error, ErrorKind, async_trait};
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, USER_AGENT};
+use http::{HeaderValue, Request, Response};
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Body, Incoming};
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tokio::time::timeout;
+
+use super::{Connector, root_cause};
+use crate::retry::Fault;
+
+/// BigQuery's largest row is 100 MB, which JSON's escapes and base64 make longer.
+const MAX_REPLY_BYTES: usize = 256 << 20;
+/// A reply that keeps trickling in is given up after this many times the allowed silence.
+const PATIENCE_FOR_A_BODY: u32 = 20;
+/// A request's body gets more time as if it went at this speed.
+const SLOWEST_UPLOAD_BYTES_A_SECOND: u64 = 50_000;
+
+/// HTTP/1.1, so that each request in flight has a socket of its own: a long poll or a stalled page
+/// holds up no other request, and a retry doesn't meet the same dead connection.
+#[derive(Clone)]
+pub struct Http {
+    client: Client<Connector, Full<Bytes>>,
+    connector: Connector,
+    silence: Duration,
+}
+
+/// A whole reply, still compressed if it came so.
+pub struct Reply(pub Response<Vec<u8>>);
+
+impl Http {
+    pub fn new(connector: Connector, silence: Duration) -> Self {
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_max_idle_per_host(32)
+            .build(connector.clone());
+        Self {
+            client,
+            connector,
+            silence,
+        }
+    }
+
+    /// `wait` is how long the server was told that it may hold the request.
+    pub async fn send(&self, mut request: Request<Bytes>, wait: Duration) -> Result<Reply, Fault> {
+        let agent = HeaderValue::from_static(super::USER_AGENT);
+        request.headers_mut().insert(USER_AGENT, agent);
+        let host = request
+            .uri()
+            .authority()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let upload = request.body().len() as u64 / SLOWEST_UPLOAD_BYTES_A_SECOND;
+        let deadline = self.silence + wait + Duration::from_secs(upload);
+
+        let sent = timeout(deadline, self.client.request(request.map(Full::new))).await;
+        let (head, body) = match sent {
+            Ok(Ok(response)) => response.into_parts(),
+            Ok(Err(cause)) if cause.is_connect() => {
+                return Err(self.connector.fault(&host, &cause));
+            }
+            Ok(Err(cause)) => {
+                let why = root_cause(&cause);
+                return Err(lost(format!("{host} sent no reply: {why}")));
+            }
+            Err(_) => return Err(lost(format!("{host} sent no reply within {deadline:?}"))),
+        };
+        let body = timeout(
+            self.silence * PATIENCE_FOR_A_BODY,
+            self.collect(body, &host),
+        )
+        .await
+        .map_err(|_| lost(format!("the reply from {host} came too slowly")))??;
+        Ok(Reply(Response::from_parts(head, body)))
+    }
+
+    async fn collect(&self, mut body: Incoming, host: &str) -> Result<Vec<u8>, Fault> {
+        let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+        check_size(announced)?;
+        let mut bytes = Vec::with_capacity(announced);
+        while let Some(frame) = timeout(self.silence, body.frame()).await.map_err(|_| {
+            lost(format!(
+                "the reply from {host} stalled for {:?}",
+                self.silence
+            ))
+        })? {
+            let frame = frame.map_err(|cause| {
+                lost(format!(
+                    "the reply from {host} was cut short: {}",
+                    root_cause(&cause)
+                ))
+            })?;
+            if let Some(data) = frame.data_ref() {
+                check_size(bytes.len() + data.len())?;
+                bytes.extend_from_slice(data);
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+fn lost(message: String) -> Fault {
+    Fault::lost(Error::new(ErrorKind::Unavailable, message))
+}
+
+fn check_size(bytes: usize) -> Result<(), Fault> {
+    if bytes <= MAX_REPLY_BYTES {
+        return Ok(());
+    }
+    let message = format!("a reply is over the limit of {} MiB", MAX_REPLY_BYTES >> 20);
+    Err(Fault::from(Error::new(ErrorKind::Protocol, message)).doubted())
+}
+
+impl Reply {
+    /// The body, inflated. For a large reply this is work for a blocking thread.
+    pub fn into_body(self) -> Result<Vec<u8>, Fault> {
+        let (head, body) = self.0.into_parts();
+        if head
+            .headers
+            .get(CONTENT_ENCODING)
+            .is_none_or(|coding| coding != "gzip")
+        {
+            return Ok(body);
+        }
+        // A gzip stream ends with its inflated size, and deflate shrinks at most 1,032 to 1.
+        let claimed = body
+            .last_chunk()
+            .map_or(0, |size| u32::from_le_bytes(*size)) as usize;
+        let likely = claimed
+            .min(body.len().saturating_mul(1032))
+            .min(MAX_REPLY_BYTES);
+        let mut inflated = Vec::with_capacity(likely + 1);
+        flate2::bufread::MultiGzDecoder::new(&body[..])
+            .take(MAX_REPLY_BYTES as u64 + 1)
+            .read_to_end(&mut inflated)
+            .map_err(|why| Fault::malformed(format_args!("its gzip is cut or damaged: {why}")))?;
+        check_size(inflated.len())?;
+        Ok(inflated)
+    }
+}
+
+#[async_trait]
+impl HttpClient for Http {
+    async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, BoxError> {
+        match Http::send(self, request, Duration::ZERO).await {
+            Ok(reply) => Ok(reply.0.map(Bytes::from)),
+            Err(Fault { error, .. }) if error.kind() == ErrorKind::Tls => {
+                let kind = bigquery_auth::ErrorKind::Refused;
+                Err(bigquery_auth::Error::new(kind, error.message()).into())
+            }
+            Err(fault) => Err(fault.error.into()),
+        }
+    }
+}

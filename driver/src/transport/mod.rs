@@ -1,0 +1,38 @@
+//! Sockets, TLS and credentials: what tokens, REST and gRPC have in common.
+
+mod connector;
+mod http;
+mod identity;
+
+pub use connector::Connector;
+pub use http::{Http, Reply};
+pub use identity::Identity;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
+
+/// Google compresses a reply only for a client that has "gzip" in its name.
+pub const USER_AGENT: &str = concat!("bigquery-driver/", env!("CARGO_PKG_VERSION"), " (gzip)");
+
+/// Text as one path segment or query value.
+pub fn escape(text: &str) -> PercentEncode<'_> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, RESERVED)
+}
+
+/// An error and its causes, outermost first.
+fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    // An `io::Error` skips the error that it wraps when asked for its source.
+    std::iter::successors(Some(error), |error| {
+        match error.downcast_ref::<std::io::Error>() {
+            Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
+    })
+}
+
+/// The innermost cause, which is the one that says what happened.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
