@@ -3,6 +3,8 @@
 mod endpoint;
 mod spelling;
 mod table;
+#[cfg(test)]
+mod tests;
 mod url;
 
 use std::path::PathBuf;

@@ -9,6 +9,8 @@ mod ipc;
 mod page;
 mod rows;
 mod scanner;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZero;
 use std::sync::Arc;

@@ -169,15 +169,17 @@ fn is_ordered(tokens: &[Token<'_>]) -> bool {
         let followed_by = |any: &[&str]| tokens.get(at + 1).is_some_and(|next| next.is_any(any));
         match token {
             Token::Symbol(b'(') => {
-                let opens_another = tokens.get(at + 1) == Some(&Token::Symbol(b'('));
+                let next = tokens.get(at + 1);
+                let opens_another = matches!(next, Some(Token::Symbol(b'(' | b'@')));
                 let holds_query =
                     opens_another || followed_by(QUERY_STARTS) || followed_by(&["TABLE"]);
                 let is_argument = before.is_some_and(|word| word.is_any(ORDERED_ARGUMENTS));
                 levels.push(holds_query && !is_argument);
             }
             Token::Symbol(b')') => drop(levels.pop()),
-            // The word is reserved, so only after a dot can it be a name.
-            _ if token.is("ORDER")
+            // The words are reserved, so only after a dot can they be names. In a pipe's
+            // `AGGREGATE`, a direction alone sorts.
+            _ if token.is_any(&["ORDER", "ASC", "DESC"])
                 && before != Some(Token::Symbol(b'.'))
                 && levels.last() != Some(&false) =>
             {

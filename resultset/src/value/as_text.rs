@@ -7,7 +7,7 @@ use serde::de;
 
 use crate::Error;
 
-/// Reads a type from its text, or from an integer's. A float is refused: it has been rounded.
+/// Reads a type from its text, or from an INT64 column. A float is refused: it has been rounded.
 pub(super) struct FromText<T>(pub &'static str, pub std::marker::PhantomData<T>);
 
 impl<T: FromStr<Err = Error>> de::Visitor<'_> for FromText<T> {
@@ -22,10 +22,6 @@ impl<T: FromStr<Err = Error>> de::Visitor<'_> for FromText<T> {
     }
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
-        self.visit_str(itoa::Buffer::new().format(number))
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
         self.visit_str(itoa::Buffer::new().format(number))
     }
 }
@@ -48,12 +44,7 @@ macro_rules! spelled_as_text {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 let visitor = super::as_text::FromText($expecting, std::marker::PhantomData);
-                // A binary format can't say what it holds, and holds what `serialize` wrote.
-                if deserializer.is_human_readable() {
-                    deserializer.deserialize_any(visitor)
-                } else {
-                    deserializer.deserialize_str(visitor)
-                }
+                deserializer.deserialize_str(visitor)
             }
         }
     };
