@@ -1,0 +1,64 @@
+//! Ctrl-C, which must both reach the job and end a process that is blocked on input or output.
+
+use std::io;
+use std::time::Duration;
+
+use bigquery_driver::CancellationToken;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+pub const EXIT_CODE: u8 = 130;
+
+/// Longer than the driver waits for the server to take a cancel.
+const TIME_TO_CANCEL: Duration = Duration::from_secs(5);
+/// Lets a command that isn't blocked mark its output as incomplete.
+const TIME_TO_UNWIND: Duration = Duration::from_millis(200);
+
+pub struct Interrupt {
+    token: CancellationToken,
+    deferred: watch::Sender<bool>,
+}
+
+impl Interrupt {
+    /// From now on Ctrl-C cancels the token, and then ends the process.
+    pub fn watch() -> io::Result<Self> {
+        #[cfg(unix)]
+        let mut presses =
+            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+        #[cfg(windows)]
+        let mut presses = tokio::signal::windows::ctrl_c()?;
+
+        let token = CancellationToken::new();
+        let (deferred, mut deferral) = watch::channel(false);
+        let pressed = token.clone();
+        tokio::spawn(async move {
+            presses.recv().await;
+            pressed.cancel();
+            let patience = async {
+                let allowed = deferral.wait_for(|deferred| !deferred);
+                timeout(TIME_TO_CANCEL, allowed).await.ok();
+                sleep(TIME_TO_UNWIND).await;
+            };
+            tokio::select! {
+                () = patience => {}
+                _ = presses.recv() => {}
+            }
+            std::process::exit(EXIT_CODE.into());
+        });
+        Ok(Self { token, deferred })
+    }
+
+    pub fn token(&self) -> &CancellationToken {
+        &self.token
+    }
+
+    /// A job may be running: the first Ctrl-C leaves time to cancel it and to say how that went.
+    pub fn defer_exit(&self) {
+        self.deferred.send_replace(true);
+    }
+
+    /// The job is over, so Ctrl-C has nothing to wait for.
+    pub fn allow_exit(&self) {
+        self.deferred.send_replace(false);
+    }
+}

@@ -1,1 +1,0 @@
-//! A command line for BigQuery.

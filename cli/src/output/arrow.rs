@@ -1,0 +1,35 @@
+//! An Arrow IPC stream of the driver's batches, unchanged.
+
+use std::io::Write;
+
+use arrow_ipc::writer::StreamWriter;
+use bigquery_driver::ResultSet;
+use bigquery_driver::arrow_schema::ArrowError;
+
+use crate::failure::Failure;
+
+/// Announces a message of 8 bytes that never come. The end marker is optional, so readers would
+/// take a stream that stops between messages for a whole one.
+const CUT_MESSAGE: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 8, 0, 0, 0];
+
+pub async fn write(rows: &mut ResultSet, out: impl Write) -> Result<(), Failure> {
+    let mut next = rows.next_batch().await?;
+    let mut writer = StreamWriter::try_new(out, &rows.schema())?;
+    while let Some(batch) = next {
+        writer.write(&batch)?;
+        writer.flush()?;
+        next = rows.next_batch().await.inspect_err(|_| {
+            writer.get_mut().write_all(&CUT_MESSAGE).ok();
+        })?;
+    }
+    Ok(writer.finish()?)
+}
+
+impl From<ArrowError> for Failure {
+    fn from(error: ArrowError) -> Self {
+        match error {
+            ArrowError::IoError(_, error) => Self::Output(error),
+            error => Self::Other(format!("can't encode the rows: {error}")),
+        }
+    }
+}

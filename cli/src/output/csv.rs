@@ -1,0 +1,84 @@
+//! CSV with a header and the quoting of RFC 4180.
+
+use std::io::{self, Write};
+
+use bigquery_driver::{Columns, Record, ValueRef};
+
+use super::text::TextFormat;
+
+pub struct Csv {
+    columns: Columns,
+    spelled: Vec<u8>,
+}
+
+impl Csv {
+    pub fn new(columns: &Columns) -> Self {
+        Self {
+            columns: columns.clone(),
+            spelled: Vec::new(),
+        }
+    }
+}
+
+impl TextFormat for Csv {
+    fn begin(&mut self, text: &mut Vec<u8>) {
+        let start = text.len();
+        for column in &self.columns {
+            push_field(column.name().as_bytes(), text);
+            text.push(b',');
+        }
+        end_line(start, text);
+    }
+
+    fn row(&mut self, row: Record<'_>, text: &mut Vec<u8>) -> io::Result<()> {
+        let start = text.len();
+        for (_, cell) in row.iter() {
+            match cell.value() {
+                ValueRef::Null => {}
+                ValueRef::String(string) => push_field(string.as_bytes(), text),
+                // These never need quotes.
+                value @ (ValueRef::Bool(_)
+                | ValueRef::Int64(_)
+                | ValueRef::Float64(_)
+                | ValueRef::Numeric(_)
+                | ValueRef::Date(_)
+                | ValueRef::Timestamp(_)) => write!(text, "{value}")?,
+                value => {
+                    self.spelled.clear();
+                    write!(self.spelled, "{value}")?;
+                    push_field(&self.spelled, text);
+                }
+            }
+            text.push(b',');
+        }
+        end_line(start, text);
+        Ok(())
+    }
+}
+
+fn push_field(field: &[u8], text: &mut Vec<u8>) {
+    // A fold has no early exit, which lets the compiler test many bytes at once.
+    let is_special = |byte| matches!(byte, b',' | b'"' | b'\n' | b'\r');
+    let has_special = field.iter().fold(false, |any, &b| any | is_special(b));
+    if !has_special && !field.is_empty() {
+        return text.extend_from_slice(field);
+    }
+    text.push(b'"');
+    for piece in field.split_inclusive(|&byte| byte == b'"') {
+        text.extend_from_slice(piece);
+        if piece.ends_with(b"\"") {
+            text.push(b'"');
+        }
+    }
+    text.push(b'"');
+}
+
+/// Replaces the last comma. Most readers skip a blank line, so one is quoted even if it is a NULL.
+fn end_line(start: usize, text: &mut Vec<u8>) {
+    text.pop();
+    if text[start..].iter().all(u8::is_ascii_whitespace) {
+        text.insert(start, b'"');
+        text.push(b'"');
+    }
+    text.push(b'\n');
+}

@@ -1,0 +1,95 @@
+use arrow_ipc::reader::StreamReader;
+use bigquery_conformance::server::{Call, Code, Fault, Outcome, ids};
+
+use crate::fixture::{FORMATS, bqsql, query, run, serving};
+
+fn sql_error(sql: &str, message: &str) -> Vec<String> {
+    let server = serving(Outcome::failure(400, "invalidQuery", message));
+    let ended = run(&mut bqsql(&server, &["query", sql])).fails(1, "error: ");
+    assert_eq!(ended.stdout, b"");
+    ended.stderr.lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_sql_error_points_at_its_place() {
+    let lines = sql_error("SELECT\r\n\t'日\x1b', nope", "Bad\x1b name at [2:15]");
+    assert!(lines[0].starts_with("error: Bad\\u001b name at [2:15]"));
+    let expected = [
+        "  2 |         '日\\u001b', nope",
+        "    |                     ^",
+    ];
+    assert_eq!(lines[1..], expected);
+}
+
+#[test]
+fn a_long_line_is_clipped_around_the_caret() {
+    let sql = format!("SELECT {0}nope{0}", " ".repeat(1000));
+    let lines = sql_error(&sql, "Bad name at [1:1008]");
+    let column = |line: &str, mark| line.chars().position(|c| c == mark).unwrap();
+    assert_eq!(column(&lines[1], 'n'), column(&lines[2], '^'));
+    assert!(lines[1].len() < 200);
+}
+
+#[test]
+fn a_place_outside_the_sql_gets_no_caret() {
+    for message in ["at [2:1]", "at [1:99]", "at [0:0]"] {
+        assert_eq!(sql_error("SELECT 1", message).len(), 1);
+    }
+}
+
+#[test]
+fn a_failure_in_mid_stream_leaves_no_ending() {
+    let server = serving(ids(50_000)).message_rows(2000);
+    let fault = Fault::status(Code::InvalidArgument, "stream broke");
+    server.always(Call::ReadRows, fault.after(3));
+    for format in FORMATS {
+        let ended = run(&mut query(&server, format, "storage")).fails(1, "stream broke");
+        let out = ended.stdout;
+        match format {
+            "table" => assert!(out.ends_with(b" |\n")),
+            "csv" | "jsonl" => assert!(out.ends_with(b"\n")),
+            "json" => assert!(out.starts_with(b"[") && !out.contains(&b']')),
+            "parquet" => assert_eq!(out, b"PAR1"),
+            _ => {
+                let mut batches = StreamReader::try_new(&out[..], None).unwrap();
+                assert!(batches.next().unwrap().is_ok());
+                assert!(batches.any(|batch| batch.is_err()));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_failure_before_the_first_row_leaves_nothing() {
+    let server = serving(ids(10));
+    let fault = Fault::status(Code::InvalidArgument, "stream broke");
+    server.always(Call::ReadRows, fault);
+    for format in FORMATS {
+        let ended = run(&mut query(&server, format, "storage")).fails(1, "stream broke");
+        assert_eq!(ended.stdout, b"", "{format}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for rows in [1, 100_000] {
+        let server = serving(ids(rows));
+        for format in FORMATS {
+            let (reader, writer) = std::io::pipe().unwrap();
+            drop(reader);
+            run(query(&server, format, "auto").stdout(writer)).ok();
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    for rows in [1, 100_000] {
+        let server = serving(ids(rows));
+        for format in FORMATS {
+            let full = std::fs::File::create("/dev/full").unwrap();
+            run(query(&server, format, "auto").stdout(full)).fails(1, "No space left");
+        }
+    }
+}
