@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use bigquery_resultset::{Columns, Error, ErrorKind, Result};
+use bigquery_resultset::{Column, Columns, Error, ErrorKind, Result, SqlType};
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 use tracing::Instrument;
@@ -106,9 +106,19 @@ impl SessionRequest {
 
 pub struct Session {
     request: SessionRequest,
-    streams: Vec<String>,
+    columns: Columns,
+    streams: Vec<Stream>,
     reader: Arc<StreamReader>,
 }
+
+#[derive(Clone)]
+struct Stream {
+    name: String,
+    /// The rows received so far.
+    offset: u64,
+}
+
+type Running = JoinSet<Result<Stream>>;
 
 /// What a session's streams share.
 struct StreamReader {
@@ -140,10 +150,13 @@ impl Session {
             .map_err(Error::from)
             .inspect_err(|error| request.note_refusal(client, error))?;
 
-        let streams: Vec<String> = session
+        let streams: Vec<Stream> = session
             .streams
             .into_iter()
-            .map(|stream| stream.name)
+            .map(|stream| Stream {
+                name: stream.name,
+                offset: 0,
+            })
             .collect();
         if request.ordered && streams.len() > 1 {
             let why = format!("a sorted result was split over {} streams", streams.len());
@@ -160,6 +173,7 @@ impl Session {
         };
         Ok(Self {
             request,
+            columns: columns.clone(),
             streams,
             reader: Arc::new(reader),
         })
@@ -168,25 +182,56 @@ impl Session {
     /// Reads every stream. `row_sent` tells afterwards whether any row has gone to the cursor.
     pub async fn read(self, sink: &Sink, row_sent: &mut bool) -> Result<()> {
         let mut running = JoinSet::new();
-        let outcome = self.read_streams(sink, &mut running).await;
+        let outcome = self.read_every_row(sink, &mut running).await;
         // A stream that is still running could send a row after the question has been answered.
         running.shutdown().await;
         *row_sent = self.reader.row_sent.load(Relaxed);
         if let (Err(error), false) = (&outcome, *row_sent) {
             self.request.note_refusal(&self.reader.client, error);
         }
-        outcome
+        outcome.map_err(|error| blame_intervals(error, &self.columns))
     }
 
-    async fn read_streams(&self, sink: &Sink, running: &mut JoinSet<Result<()>>) -> Result<()> {
+    /// A stream can end early and still say OK. So while rows seem to be missing, each stream is
+    /// asked for more, until none has any.
+    async fn read_every_row(&self, sink: &Sink, running: &mut Running) -> Result<()> {
+        let request = &self.request;
+        let expected = request.expected_rows.filter(|_| request.filter.is_none());
+        let (mut streams, mut received_before) = (self.streams.clone(), None);
+        loop {
+            streams = self.read_streams(streams, sink, running).await?;
+            let received: u64 = streams.iter().map(|stream| stream.offset).sum();
+            let Some(expected) = expected.filter(|&expected| received < expected) else {
+                return Ok(());
+            };
+            if received_before.replace(received) != Some(received) {
+                continue;
+            }
+            // A table's count may be stale, or include rows that a policy hides.
+            if !request.is_own_result {
+                return Ok(());
+            }
+            let message = format!("Storage Read ended after {received} of {expected} rows");
+            return Err(Error::new(ErrorKind::Protocol, message));
+        }
+    }
+
+    /// Reads each stream from its offset to its end, and gives them back.
+    async fn read_streams(
+        &self,
+        streams: Vec<Stream>,
+        sink: &Sink,
+        running: &mut Running,
+    ) -> Result<Vec<Stream>> {
         let most = self.reader.client.config().max_streams;
-        let (mut unread, mut wanted) = (self.streams.iter(), FIRST_STREAMS.min(most));
+        let (mut unread, mut wanted) = (streams.into_iter(), FIRST_STREAMS.min(most));
+        let mut finished = Vec::new();
         loop {
             for stream in unread.by_ref().take(wanted - running.len()) {
-                let span = tracing::debug_span!("bigquery.stream", stream);
+                let span = tracing::debug_span!("bigquery.stream", stream = stream.name);
                 running.spawn(
                     Arc::clone(&self.reader)
-                        .read(stream.clone(), sink.clone())
+                        .read(stream, sink.clone())
                         .instrument(span),
                 );
             }
@@ -197,11 +242,11 @@ impl Session {
             };
             tokio::select! {
                 ended = running.join_next() => match ended {
-                    Some(Ok(outcome)) => outcome?,
+                    Some(Ok(outcome)) => finished.push(outcome?),
                     Some(Err(why)) => {
                         return Err(Error::new(ErrorKind::Other, format!("a stream ended early: {why}")));
                     }
-                    None => return Ok(()),
+                    None => return Ok(finished),
                 },
                 starves = cursor_starves, if wanted < most && unread.len() > 0 => {
                     if starves {
@@ -213,17 +258,45 @@ impl Session {
     }
 }
 
+/// Storage Read fails the stream on an INTERVAL that Arrow can't hold, and names no column.
+fn blame_intervals(error: Error, columns: &Columns) -> Error {
+    let is_overflow = error.reason().is_some_and(|code| {
+        code == "OutOfRange" || error.message().to_lowercase().contains("interval")
+    });
+    let suspects = interval_paths(columns);
+    if !is_overflow || suspects.is_empty() {
+        return error;
+    }
+    error
+        .with_kind(ErrorKind::Conversion)
+        .with_context(format_args!(
+            "column `{}` may hold an INTERVAL past Arrow's 2,562,047 hours",
+            suspects.join("` or `")
+        ))
+}
+
+fn interval_paths(columns: &[Column]) -> Vec<String> {
+    let paths = |column: &Column| match column.sql_type().element() {
+        SqlType::Interval => vec![column.name().to_owned()],
+        _ => interval_paths(column.children())
+            .iter()
+            .map(|inner| format!("{}.{inner}", column.name()))
+            .collect(),
+    };
+    columns.iter().flat_map(paths).collect()
+}
+
 impl StreamReader {
     /// Reads one stream to its end, resuming at the exact row after a break.
-    async fn read(self: Arc<Self>, stream: String, sink: Sink) -> Result<()> {
+    async fn read(self: Arc<Self>, mut stream: Stream, sink: Sink) -> Result<Stream> {
         let retry = self.client.config().retry;
-        let (mut offset, mut backoff, mut brief) = (0, retry.backoff(), retry.brief().backoff());
+        let (mut backoff, mut brief) = (retry.backoff(), retry.brief().backoff());
         loop {
-            let resumed_at = offset;
-            let Err(fault) = self.read_from(&stream, &mut offset, &sink).await else {
-                return Ok(());
+            let resumed_at = stream.offset;
+            let Err(fault) = self.read_from(&mut stream, &sink).await else {
+                return Ok(stream);
             };
-            if offset > resumed_at {
+            if stream.offset > resumed_at {
                 backoff = retry.backoff();
             }
             match self.may_fall_back && !self.row_sent.load(Relaxed) {
@@ -233,8 +306,8 @@ impl StreamReader {
         }
     }
 
-    async fn read_from(&self, stream: &str, offset: &mut u64, sink: &Sink) -> Result<(), Fault> {
-        let mut messages = self.channel.read_rows(stream, *offset).await?;
+    async fn read_from(&self, stream: &mut Stream, sink: &Sink) -> Result<(), Fault> {
+        let mut messages = self.channel.read_rows(&stream.name, stream.offset).await?;
         loop {
             // Until it is polled, a stream holds only its HTTP/2 window. While no message has shown
             // its size, two are read at a time.
@@ -244,7 +317,7 @@ impl StreamReader {
             };
             let lease = sink.lease(estimate).await;
             match messages.next().await? {
-                Some(reply) => *offset += self.forward(reply, lease, sink).await?,
+                Some(reply) => stream.offset += self.forward(reply, lease, sink).await?,
                 None => return Ok(()),
             }
         }
