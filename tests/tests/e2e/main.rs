@@ -1,0 +1,19 @@
+//! The driver's public API against the scripted server and the emulator.
+
+mod broken_replies;
+mod buffering;
+mod emulator;
+mod equal_paths;
+mod generated;
+mod harness;
+mod options;
+mod parameters;
+mod path_choice;
+mod reading;
+mod recordings;
+mod sign_in;
+mod spans;
+mod statements;
+mod stopping;
+mod tables;
+mod values;
