@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Refused,
     /// Passing faults outlasted the retries.
     Unavailable,
+    /// The [`HttpClient`](crate::HttpClient) could make no secure connection.
+    Tls,
 }
 
 impl Error {

@@ -63,7 +63,11 @@ impl Run<'_> {
         let stop = tokio::select! {
             biased;
             stop = stopped(self.statement.cancel_token(), self.statement.options().timeout) => stop,
-            result = self.to_result(&mut flight) => return result,
+            result = self.to_result(&mut flight) => {
+                // Dropping it would cancel too, but a program may exit as soon as it has the error.
+                flight.cancel().await;
+                return result;
+            }
         };
         let started = flight.has_started();
         let mut error = match flight.cancel().await {

@@ -22,9 +22,6 @@ use super::{causes, root_cause};
 use crate::Config;
 use crate::retry::{Fault, Retry};
 
-/// How the message of a TLS error starts. Only the message survives the way through sign-in.
-pub(super) const TLS_FAILURE: &str = "no secure connection to";
-
 #[derive(Clone)]
 pub struct Connector {
     tcp: HttpConnector,
@@ -78,7 +75,7 @@ impl Connector {
     pub fn fault(&self, host: &str, cause: &(dyn std::error::Error + 'static)) -> Fault {
         let why = root_cause(cause);
         if causes(cause).any(|cause| cause.is::<rustls::Error>()) {
-            let message = format!("{TLS_FAILURE} {host}: {why}");
+            let message = format!("no secure connection to {host}: {why}");
             return Error::new(ErrorKind::Tls, message).into();
         }
         let error = Error::new(

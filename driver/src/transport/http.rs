@@ -153,7 +153,7 @@ impl HttpClient for Http {
         match Http::send(self, request, Duration::ZERO).await {
             Ok(reply) => Ok(reply.0.map(Bytes::from)),
             Err(Fault { error, .. }) if error.kind() == ErrorKind::Tls => {
-                let kind = bigquery_auth::ErrorKind::Refused;
+                let kind = bigquery_auth::ErrorKind::Tls;
                 Err(bigquery_auth::Error::new(kind, error.message()).into())
             }
             Err(fault) => Err(fault.error.into()),

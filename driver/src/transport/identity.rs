@@ -7,7 +7,6 @@ use bigquery_resultset::{Error, ErrorKind, Result};
 use http::HeaderMap;
 
 use super::Http;
-use super::connector::TLS_FAILURE;
 use crate::Config;
 use crate::retry::Retry;
 
@@ -45,11 +44,10 @@ impl Identity {
 }
 
 fn sign_in_error(error: bigquery_auth::Error) -> Error {
-    let message = error.to_string();
     let kind = match error.kind() {
-        _ if message.starts_with(TLS_FAILURE) => ErrorKind::Tls,
+        bigquery_auth::ErrorKind::Tls => ErrorKind::Tls,
         bigquery_auth::ErrorKind::Unavailable => ErrorKind::Unavailable,
         _ => ErrorKind::Authentication,
     };
-    Error::new(kind, message)
+    Error::new(kind, error.to_string())
 }

@@ -1,0 +1,15 @@
+//! Compiles the manual's Rust examples. The end-to-end tests are in `tests/`.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)+) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        struct $name;
+    )+};
+}
+
+pages! {
+    Readme: "README.md",
+    Options: "docs/options.md",
+    Queries: "docs/queries.md",
+}
