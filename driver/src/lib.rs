@@ -26,6 +26,7 @@ mod job;
 mod read;
 mod rest;
 mod retry;
+mod stop;
 mod storage;
 mod transport;
 

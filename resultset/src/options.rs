@@ -64,6 +64,7 @@ impl QueryOptions {
     }
 
     /// Cancels the statement if its result isn't ready in this time. Reading the rows isn't timed.
+    /// Zero is no limit.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);

@@ -203,6 +203,7 @@ impl Statement {
         for (position, param) in self.params.iter().enumerate() {
             let sql_type = param.value().sql_type();
             let checked = match param.name() {
+                Some("") => Err(Error::usage("its name is empty")),
                 Some(name) if !names.insert(name.to_lowercase()) => {
                     Err(Error::usage("it is given twice"))
                 }

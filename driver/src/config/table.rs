@@ -91,7 +91,7 @@ pub static OPTIONS: &[OptionSpec] = &[
         })),
     option("maximum_bytes_billed", "BYTES", "Fails a statement, at no cost, that would bill more",
         |config, text| query(config, |options| Ok(options.maximum_bytes_billed(bytes(text)?)))),
-    option("timeout", "DURATION", "Cancels a statement whose result isn't ready in this time",
+    option("timeout", "DURATION", "Cancels a statement whose result isn't ready in this time; 0 is no limit",
         |config, text| query(config, |options| Ok(options.timeout(duration(text)?)))),
     option("use_query_cache", "true|false", "Whether a cached result may serve",
         |config, text| query(config, |options| Ok(options.use_query_cache(boolean(text)?)))).or("true"),

@@ -111,7 +111,9 @@ async fn cancel(
         Some(task) => match task.await {
             Ok(Ok(Submitted::Running(job) | Submitted::Adopted(job))) => job,
             Ok(Ok(Submitted::Finished(finished))) => return finished.job,
-            Ok(Err(Failure::Refused(_) | Failure::JobFailed(_))) => return None,
+            Ok(Err(Failure::Refused(_) | Failure::JobFailed(_) | Failure::Unreadable(_))) => {
+                return None;
+            }
             Ok(Err(Failure::Unknown(_))) | Err(_) => known?,
         },
     };

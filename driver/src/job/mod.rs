@@ -20,6 +20,7 @@ use crate::rest::model::Job;
 use crate::rest::request::FirstPage;
 use crate::rest::{JobRef, is_job_failure_passing};
 use crate::retry::{Fault, Retry};
+use crate::stop::Stop;
 use crate::{Client, ReadApi};
 use flight::Flight;
 use submit::Submitted;
@@ -47,6 +48,8 @@ enum Failure {
     Refused(Error),
     /// The job's own status says that it failed.
     JobFailed(Error),
+    /// It succeeded, and its rows are out of reach.
+    Unreadable(Error),
     /// It may have run, or be running still.
     Unknown(Error),
 }
@@ -54,37 +57,40 @@ enum Failure {
 pub async fn run(client: &Client, statement: &Statement) -> Result<ResultSet> {
     let run = Run { client, statement };
     let span = tracing::info_span!("bigquery.job", project = client.project(), job_id = Empty);
-    run.until_stopped().instrument(span).await
+    run.to_result().instrument(span).await
 }
 
 impl Run<'_> {
-    async fn until_stopped(self) -> Result<ResultSet> {
-        let mut flight = Flight::new(self.client.rest().clone());
-        let stop = tokio::select! {
-            biased;
-            stop = stopped(self.statement.cancel_token(), self.statement.options().timeout) => stop,
-            result = self.to_result(&mut flight) => {
-                // Dropping it would cancel too, but a program may exit as soon as it has the error.
-                flight.cancel().await;
-                return result;
-            }
-        };
-        let started = flight.has_started();
-        let mut error = match flight.cancel().await {
-            Some(job) => stop.with_job_id(job.job_id),
-            None => stop,
-        };
-        if started && self.writes() {
-            error = error.with_context("the statement may have committed");
+    async fn to_result(self) -> Result<ResultSet> {
+        let statement = self.statement;
+        let stop = Stop::new(statement.cancel_token(), statement.options().timeout);
+        if statement.is_dry_run() {
+            return stop.or(self.dry_run()).await?;
         }
-        Err(error)
+        // Once the job has succeeded, the time that it took is no reason to say otherwise.
+        self.outcome(self.until_stopped(&stop).await?).await
     }
 
-    async fn to_result(self, flight: &mut Flight) -> Result<ResultSet> {
+    async fn until_stopped(self, stop: &Stop<'_>) -> Result<Finished> {
+        let mut flight = Flight::new(self.client.rest().clone());
+        let outcome = stop.or(self.with_new_jobs(&mut flight)).await;
+        let may_have_committed = flight.has_started() && self.writes();
+        // Dropping it would cancel too, but a program may exit as soon as it has the error.
+        let job = flight.cancel().await;
+        outcome.map_err(|mut stopped| {
+            if let Some(job) = job {
+                stopped = stopped.with_job_id(job.job_id);
+            }
+            match may_have_committed {
+                true => stopped.with_context("the statement may have committed"),
+                false => stopped,
+            }
+        })?
+    }
+
+    /// Runs the statement, and again where a job is known to have failed for a passing reason.
+    async fn with_new_jobs(self, flight: &mut Flight) -> Result<Finished> {
         let statement = self.statement;
-        if statement.is_dry_run() {
-            return self.dry_run().await;
-        }
         if statement.intent() == Intent::Select && statement.shape().effect == Effect::Unknown {
             self.require_query().await?;
         }
@@ -96,7 +102,8 @@ impl Run<'_> {
                     needs_job = true;
                     continue;
                 }
-                Ok(finished) => return self.outcome(finished).await,
+                Ok(finished) => return Ok(finished),
+                Err(Failure::Unreadable(error)) => return Err(self.unreadable(error)),
                 Err(Failure::Unknown(error)) if self.writes() => {
                     let context = "the statement was sent, and may or may not have taken effect";
                     return Err(error
@@ -165,17 +172,5 @@ impl Run<'_> {
         };
         let wait = wait.min(config.request_timeout);
         FirstPage { rows, wait }
-    }
-}
-
-/// Resolves to an error once the token is cancelled or the time is up.
-pub async fn stopped(
-    token: &bigquery_resultset::CancellationToken,
-    timeout: Option<Duration>,
-) -> Error {
-    let timeout = timeout.unwrap_or(Duration::MAX);
-    match tokio::time::timeout(timeout, token.cancelled()).await {
-        Ok(()) => Error::new(ErrorKind::Cancelled, "cancelled by the caller"),
-        Err(_) => Error::new(ErrorKind::Timeout, format!("timed out after {timeout:?}")),
     }
 }

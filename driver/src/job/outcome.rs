@@ -5,10 +5,11 @@ use bigquery_resultset::{Columns, Error, Result, ResultSet, Statistics};
 
 use super::{Finished, Run};
 use crate::read::QueryRows;
-use crate::rest::TableRef;
 use crate::rest::model::Job;
 use crate::rest::request::fits_jobs_query;
+use crate::rest::{TableRef, parse_json};
 use crate::retry::Fault;
+use crate::stop::Stop;
 
 impl Finished {
     /// Picoseconds come only if they are asked for, which takes a job to ask again.
@@ -69,7 +70,13 @@ impl Run<'_> {
             statistics.statement_type = Some("SELECT".to_owned());
         } else if let (Some(job), None) = (&job, &details) {
             // The statement has succeeded, which must not turn into an error for want of figures.
-            match rest.call(&job.get()).await {
+            let get = job.get();
+            match rest
+                .retry
+                .brief()
+                .run(|| rest.attempt(&get, parse_json))
+                .await
+            {
                 Ok(fetched) => details = Some(fetched),
                 Err(fault) => warn(&mut statistics, &fault.error),
             }
@@ -83,11 +90,12 @@ impl Run<'_> {
         let may_have_rows = match &details {
             Some(details) => self.may_have_rows(details),
             None => {
-                is_query
-                    || (self.wants_rows()
-                        && page
-                            .as_ref()
-                            .is_some_and(|page| page.header.total_rows() > Some(0)))
+                // A script has a schema only if it ends in a query.
+                let is_script = statement.shape().statements > 1;
+                let has_rows = page
+                    .as_ref()
+                    .is_some_and(|page| page.header.total_rows() > Some(0));
+                is_query || (self.wants_rows() && (is_script || has_rows))
             }
         };
         match page.filter(|page| may_have_rows && !page.columns.is_empty()) {
@@ -100,8 +108,10 @@ impl Run<'_> {
                     ordered: statement.shape().ordered,
                     limit: statement.options().max_rows,
                 };
-                rows.open(self.client, statistics, statement.cancel_token())
-                    .await
+                let cancel = statement.cancel_token();
+                Stop::new(cancel, None)
+                    .or(rows.open(self.client, statistics, cancel))
+                    .await?
             }
             None if is_query => Err(Fault::malformed("the query's result has no schema").into()),
             None => Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics)),

@@ -128,7 +128,7 @@ impl Submission {
                     .filter(|job| !job.job_id.is_empty())
                     .map(|job| self.completed(job))
                 {
-                    job if page.header.job_complete => {
+                    job if page.header.is_complete() => {
                         let finished = Finished {
                             job,
                             page: Some(page),

@@ -9,7 +9,7 @@ use super::{Failure, Finished, Run};
 use crate::decode::Page;
 use crate::rest::model::Job;
 use crate::rest::{JobRef, parse_json};
-use crate::retry::Retry;
+use crate::retry::{Fault, Retry};
 
 const POLL_WAIT: Duration = Duration::from_secs(10);
 /// A server that answers polls at once is asked at growing intervals, up to this one.
@@ -24,8 +24,8 @@ impl Run<'_> {
         let (mut backoff, mut pace) = (rest.retry.backoff(), Duration::from_millis(10));
         loop {
             let next_poll = Instant::now() + pace;
-            let fault = match rest.attempt(&poll, Page::first).await {
-                Ok(page) if page.header.job_complete => {
+            let fault = match rest.attempt(&poll, parse_poll).await {
+                Ok(page) if page.header.is_complete() => {
                     return Ok(Finished {
                         job: Some(job),
                         page: Some(page),
@@ -69,7 +69,7 @@ impl Run<'_> {
                 .pause(fault)
                 .await
                 .map_err(|fault| match succeeded {
-                    true => Failure::Refused(self.unreadable(of_job(fault.error))),
+                    true => Failure::Unreadable(of_job(fault.error)),
                     false => Failure::Unknown(of_job(fault.error)),
                 })?;
         }
@@ -95,5 +95,14 @@ impl Run<'_> {
             }
             Err(fault) => Err(Failure::Unknown(fault.error.with_job_id(job.job_id))),
         }
+    }
+}
+
+/// An empty reply must not count as "still running", or the polls would never end.
+fn parse_poll(body: &[u8]) -> Result<Page, Fault> {
+    let page = Page::first(body)?;
+    match (page.header.job_complete, &page.header.job_reference) {
+        (None, None) => Err(Fault::malformed("it says nothing about the job")),
+        _ => Ok(page),
     }
 }

@@ -19,6 +19,8 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
+use crate::stop::cancelled;
+
 struct Shared {
     limit: usize,
     leased: AtomicUsize,
@@ -59,6 +61,7 @@ enum Item {
     /// while several cores work on them.
     Batch(BoxFuture<'static, Result<RecordBatch>>, Lease),
     FellBack(String),
+    Warning(String),
     /// Without this, a reader that died would look like one that finished.
     End(Result<()>),
 }
@@ -124,6 +127,10 @@ impl Sink {
     /// Tells the cursor that its rows come over REST after all, and why.
     pub fn fell_back(&self, reason: String) {
         self.put(Item::FellBack(reason));
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.put(Item::Warning(warning));
     }
 
     fn put(&self, item: Item) {
@@ -197,10 +204,6 @@ where
     }
 }
 
-fn cancelled() -> Error {
-    Error::new(ErrorKind::Cancelled, "reading was cancelled by the caller")
-}
-
 impl Source {
     fn within_limit(&mut self, batch: RecordBatch) -> RecordBatch {
         let Some(left) = &mut self.rows_left else {
@@ -245,6 +248,7 @@ impl BatchSource for Source {
                     statistics.read_path = Some(ReadPath::RestPages);
                     statistics.read_reason = Some(reason);
                 }
+                Poll::Ready(Some(Item::Warning(warning))) => statistics.warnings.push(warning),
                 Poll::Ready(Some(Item::End(outcome))) => {
                     return Poll::Ready(outcome.map(|()| None));
                 }

@@ -1,6 +1,6 @@
 //! Reading over REST: pages by position, several at once, or one after another by token.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,10 @@ use crate::decode::{Page, has_picoseconds};
 use crate::rest::{Call, Rest};
 use crate::retry::Fault;
 
-const PAGES_IN_FLIGHT: u64 = 16;
+const MOST_PAGES_IN_FLIGHT: u64 = 16;
+/// Rows may suddenly grow, and fill every page in flight to the server's cap of 10 MB. So a small
+/// buffer has few pages in flight, however small they have been.
+const BUFFER_BYTES_A_PAGE: u64 = 4 << 20;
 /// A page in flight is in memory as JSON and as Arrow, which is smaller.
 const MEMORY_PER_JSON_BYTE: u64 = 2;
 /// Smaller pages would spend the request quota, and larger ones the server cuts short.
@@ -112,11 +115,10 @@ impl Pager {
             };
             let mut page = self.request(&call.with("maxResults", rows), rows).await?;
             let token = page.header.page_token();
-            let repeats = matches!(&start, Start::Token(sent) if Some(sent.as_str()) == token);
             match token {
-                Some(_) if repeats && page.rows() > 0 => {
+                None if page.rows() == 0 && page.header.total_rows().is_none() => {
                     return Err(
-                        Fault::malformed("a page of rows points to itself as the next").into(),
+                        Fault::malformed("a page has neither rows nor a count of them").into(),
                     );
                 }
                 Some(token) if page.rows() == 0 => start = Start::Token(token.to_owned()),
@@ -216,14 +218,15 @@ impl Paging {
 }
 
 async fn by_position(pager: &Arc<Pager>, first: Option<Page>, end: u64, sink: &Sink) -> Result<()> {
-    let (mut size, mut unasked) = (PageSize::new(sink, PAGES_IN_FLIGHT), 0);
+    let most_in_flight = (sink.limit() as u64 / BUFFER_BYTES_A_PAGE).clamp(1, MOST_PAGES_IN_FLIGHT);
+    let (mut size, mut unasked) = (PageSize::new(sink, most_in_flight), 0);
     if let Some(first) = first {
         size.learn(&first);
         unasked = first.rows();
         sink.send(first.batch, sink.lease(|| 0).await);
     }
     // A result of few pages is spread over more, which the server fills side by side.
-    let fair_share = (end - unasked).div_ceil(PAGES_IN_FLIGHT).max(FEW_ROWS);
+    let fair_share = (end - unasked).div_ceil(most_in_flight).max(FEW_ROWS);
     size.most_rows = size.most_rows.min(fair_share);
     let start = |range: Range<u64>, lease| {
         let fetch = Arc::clone(pager).fetch_from(range.clone(), lease);
@@ -236,7 +239,7 @@ async fn by_position(pager: &Arc<Pager>, first: Option<Page>, end: u64, sink: &S
     let mut in_flight = VecDeque::new();
     while unasked < end || !in_flight.is_empty() {
         let rows = size.rows().min(end - unasked);
-        let has_room = rows > 0 && (in_flight.len() as u64) < PAGES_IN_FLIGHT;
+        let has_room = rows > 0 && (in_flight.len() as u64) < most_in_flight;
         let oldest = async {
             let (range, task): &mut (Range<u64>, AbortOnDropHandle<_>) = in_flight.front_mut()?;
             Some((range.clone(), task.await))
@@ -276,6 +279,7 @@ async fn by_token(
 ) -> Result<()> {
     let (mut size, mut received, mut promised) = (PageSize::new(sink, 2), 0, None);
     let (mut held, mut start, limit) = (first, Start::Row(0), limit.unwrap_or(u64::MAX));
+    let mut tokens = HashSet::new();
     while received < limit {
         let rows = size.rows().min(limit - received);
         let lease = sink.lease(|| size.memory(rows)).await;
@@ -287,6 +291,12 @@ async fn by_token(
         received += page.rows();
         promised = promised.or(page.header.total_rows());
         let token = page.header.page_token().map(str::to_owned);
+        if token
+            .as_ref()
+            .is_some_and(|token| !tokens.insert(token.clone()))
+        {
+            return Err(Fault::malformed("a page points to one that was read already").into());
+        }
         sink.send(page.batch, lease);
         start = match (token, promised) {
             (Some(token), _) => Start::Token(token),

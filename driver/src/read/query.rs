@@ -1,7 +1,7 @@
 //! The rows of a finished query.
 
 use bigquery_resultset::{CancellationToken, ReadPath, Result, ResultSet, Statistics};
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 
 use super::pages::Pager;
 use super::plan::Plan;
@@ -11,6 +11,7 @@ use crate::decode::Page;
 use crate::rest::model::Job;
 use crate::rest::{JobRef, TableRef};
 use crate::retry::Fault;
+use crate::stop::cancelled;
 
 pub struct QueryRows {
     pub job: Option<JobRef>,
@@ -47,7 +48,14 @@ impl QueryRows {
         if let Some(wanted) = wanted.filter(|&wanted| wanted <= held) {
             statistics.read_path = Some(ReadPath::FirstPage);
             statistics.read_reason = Some("the first reply held every row".to_owned());
-            let batches = stream::iter([Ok(first.batch.slice(0, wanted as usize))]);
+            let cancel = cancel.clone();
+            let batches =
+                stream::iter([first.batch.slice(0, wanted as usize)]).map(
+                    move |batch| match cancel.is_cancelled() {
+                        true => Err(cancelled()),
+                        false => Ok(batch),
+                    },
+                );
             return Ok(ResultSet::new(first.columns, batches)
                 .with_total_rows(wanted)
                 .with_statistics(statistics));

@@ -192,8 +192,8 @@ impl Session {
         outcome.map_err(|error| blame_intervals(error, &self.columns))
     }
 
-    /// A stream can end early and still say OK. So while rows seem to be missing, each stream is
-    /// asked for more, until none has any.
+    /// A stream can end early and still say OK. So unless the rows are known to be all there,
+    /// each stream is asked for more, until none has any.
     async fn read_every_row(&self, sink: &Sink, running: &mut Running) -> Result<()> {
         let request = &self.request;
         let expected = request.expected_rows.filter(|_| request.filter.is_none());
@@ -201,18 +201,23 @@ impl Session {
         loop {
             streams = self.read_streams(streams, sink, running).await?;
             let received: u64 = streams.iter().map(|stream| stream.offset).sum();
-            let Some(expected) = expected.filter(|&expected| received < expected) else {
+            if expected.is_some_and(|expected| received >= expected) {
                 return Ok(());
-            };
+            }
             if received_before.replace(received) != Some(received) {
                 continue;
             }
-            // A table's count may be stale, or include rows that a policy hides.
-            if !request.is_own_result {
+            let Some(expected) = expected else {
                 return Ok(());
-            }
+            };
             let message = format!("Storage Read ended after {received} of {expected} rows");
-            return Err(Error::new(ErrorKind::Protocol, message));
+            if request.is_own_result {
+                return Err(Error::new(ErrorKind::Protocol, message));
+            }
+            sink.warn(format!(
+                "{message}: the table has changed, or a policy hides rows"
+            ));
+            return Ok(());
         }
     }
 

@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 
 use bigquery_resultset::{
-    CancellationToken, Columns, Error, ErrorKind, QueryOptions, Result, ResultSet, Statistics,
-    TableName,
+    CancellationToken, Columns, Error, ErrorKind, QueryOptions, ReadPath, Result, ResultSet,
+    Statistics, TableName,
 };
 
 use super::pages::Pager;
 use super::plan::Plan;
 use super::streams::SessionRequest;
+use crate::Client;
 use crate::rest::TableRef;
 use crate::rest::model::Table;
-use crate::{Client, job};
+use crate::stop::Stop;
 
 /// A read of a table's rows that runs no query. The rows come in no particular order.
 ///
@@ -95,11 +96,8 @@ impl TableRead {
 }
 
 pub async fn table(client: &Client, read: TableRead, defaults: &QueryOptions) -> Result<ResultSet> {
-    tokio::select! {
-        biased;
-        stop = job::stopped(&read.cancel, defaults.timeout) => Err(stop),
-        rows = open(client, &read, defaults) => rows,
-    }
+    let stop = Stop::new(&read.cancel, defaults.timeout);
+    stop.or(open(client, &read, defaults)).await?
 }
 
 async fn open(client: &Client, read: &TableRead, defaults: &QueryOptions) -> Result<ResultSet> {
@@ -175,6 +173,13 @@ async fn open(client: &Client, read: &TableRead, defaults: &QueryOptions) -> Res
         total_rows: None,
         limit,
     };
-    plan.start(client, Statistics::default(), &read.cancel)
-        .await
+    let rows = plan
+        .start(client, Statistics::default(), &read.cancel)
+        .await?;
+    let mut statistics = rows.statistics().clone();
+    if details.streaming_buffer.is_some() && statistics.read_path == Some(ReadPath::RestPages) {
+        let warning = "REST may not show the rows that were streamed in last; a query does";
+        statistics.warnings.push(warning.to_owned());
+    }
+    Ok(rows.with_statistics(statistics))
 }

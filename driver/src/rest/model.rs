@@ -29,7 +29,7 @@ fn count(count: Option<Count>) -> Option<u64> {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PageHeader {
-    pub job_complete: bool,
+    pub job_complete: Option<bool>,
     pub job_reference: Option<JobRef>,
     pub schema: Option<Schema>,
     pub total_rows: Option<Count>,
@@ -44,6 +44,10 @@ pub struct PageHeader {
 }
 
 impl PageHeader {
+    pub fn is_complete(&self) -> bool {
+        self.job_complete == Some(true)
+    }
+
     pub fn total_rows(&self) -> Option<u64> {
         count(self.total_rows)
     }

@@ -124,7 +124,7 @@ fn job_fields(options: &QueryOptions) -> Json {
     json!({
         "labels": (!options.labels.is_empty()).then_some(&options.labels),
         // The server then stops the job even if this process dies first.
-        "jobTimeoutMs": options.timeout.map(millis),
+        "jobTimeoutMs": options.timeout.filter(|timeout| !timeout.is_zero()).map(millis),
     })
 }
 

@@ -8,7 +8,7 @@ use serde::forward_to_deserialize_any;
 
 use super::from_sql::integer;
 use crate::column::compare_folded;
-use crate::{Cell, Error, ErrorKind, Record, ValueRef};
+use crate::{Cell, Column, Error, ErrorKind, Record, SqlType, ValueRef};
 
 pub(super) fn record<'a, T: Deserialize<'a>>(record: Record<'a>) -> crate::Result<T> {
     T::deserialize(RowReader(record)).map_err(|failure| match failure {
@@ -30,8 +30,8 @@ enum Failure {
 type Outcome<T> = Result<T, Failure>;
 
 impl Failure {
-    fn place(self, cell: Cell<'_>) -> Self {
-        let error = |why: &dyn fmt::Display| cell.error_as("the field's type", why);
+    fn place<T>(self, cell: Cell<'_>) -> Self {
+        let error = |why: &dyn fmt::Display| cell.error::<T>(why);
         Self::Placed(match self {
             Self::Placed(placed) => placed,
             Self::Loose(why) => error(&why),
@@ -77,7 +77,7 @@ struct Entries<'a, I> {
 
 impl<'a, I> de::MapAccess<'a> for Entries<'a, I>
 where
-    I: Iterator<Item = (usize, (&'a crate::Column, Cell<'a>))>,
+    I: Iterator<Item = (usize, (&'a Column, Cell<'a>))>,
 {
     type Error = Failure;
 
@@ -102,7 +102,7 @@ where
         let cell =
             cell.ok_or_else(|| Failure::Loose("a value was asked for before its name".into()))?;
         seed.deserialize(CellReader(cell))
-            .map_err(|failure| failure.place(cell))
+            .map_err(|failure| failure.place::<V::Value>(cell))
     }
 }
 
@@ -129,7 +129,7 @@ impl<'a, I: ExactSizeIterator<Item = Cell<'a>>> de::SeqAccess<'a> for Elements<I
     {
         let read = |cell| {
             seed.deserialize(CellReader(cell))
-                .map_err(|why| why.place(cell))
+                .map_err(|why| why.place::<T::Value>(cell))
         };
         self.0.next().map(read).transpose()
     }
@@ -156,10 +156,17 @@ fn visit_in_order<'a, V: Visitor<'a>>(
 struct RowReader<'a>(Record<'a>);
 
 impl<'a> RowReader<'a> {
+    fn only_column(&self) -> Option<&'a Column> {
+        match &self.0.columns()[..] {
+            [column] => Some(column),
+            _ => None,
+        }
+    }
+
     fn only<T>(self, read: impl FnOnce(CellReader<'a>) -> Outcome<T>) -> Outcome<T> {
         match self.0.iter().next() {
             Some((_, cell)) if self.0.columns().len() == 1 => {
-                read(CellReader(cell)).map_err(|failure| failure.place(cell))
+                read(CellReader(cell)).map_err(|failure| failure.place::<T>(cell))
             }
             _ => Err(Failure::Loose(format!(
                 "it has {} columns, which need a struct, tuple or map",
@@ -186,28 +193,44 @@ impl<'a> Deserializer<'a> for RowReader<'a> {
 
     fn deserialize_struct<V: Visitor<'a>>(
         self,
-        _: &'static str,
+        name: &'static str,
         fields: &'static [&'static str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        visit_named(self.0, fields, visitor)
+        let is_the_struct = self.only_column().is_some_and(|column| {
+            matches!(
+                column.sql_type(),
+                SqlType::Struct(_) | SqlType::Range(_) | SqlType::Json
+            ) && !fields
+                .iter()
+                .any(|field| compare_folded(field, column.name()).is_eq())
+        });
+        match is_the_struct {
+            true => self.only(|cell| cell.deserialize_struct(name, fields, visitor)),
+            false => visit_named(self.0, fields, visitor),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Outcome<V::Value> {
-        visit_in_order(self.0.iter().map(|(_, cell)| cell), visitor)
+        match self.only_column().map(Column::sql_type) {
+            Some(SqlType::Array(_) | SqlType::Bytes | SqlType::Json) => {
+                self.only(|cell| cell.deserialize_seq(visitor))
+            }
+            _ => self.deserialize_tuple(0, visitor),
+        }
     }
 
     fn deserialize_tuple<V: Visitor<'a>>(self, _: usize, visitor: V) -> Outcome<V::Value> {
-        self.deserialize_seq(visitor)
+        visit_in_order(self.0.iter().map(|(_, cell)| cell), visitor)
     }
 
     fn deserialize_tuple_struct<V: Visitor<'a>>(
         self,
         _: &'static str,
-        _: usize,
+        length: usize,
         visitor: V,
     ) -> Outcome<V::Value> {
-        self.deserialize_seq(visitor)
+        self.deserialize_tuple(length, visitor)
     }
 
     fn deserialize_newtype_struct<V: Visitor<'a>>(
@@ -323,7 +346,7 @@ impl<'a> Deserializer<'a> for CellReader<'a> {
                     .into())
             }
             ValueRef::Null | ValueRef::Float64(_) | ValueRef::Bytes(_) => {
-                Err(self.0.mismatch::<&str>().into())
+                Err(self.0.mismatch::<V::Value>().into())
             }
             _ => self.deserialize_any(visitor),
         }
@@ -346,7 +369,7 @@ impl<'a> Deserializer<'a> for CellReader<'a> {
             ValueRef::Bytes(bytes) => {
                 SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
             }
-            ValueRef::Struct(record) => RowReader(record).deserialize_seq(visitor),
+            ValueRef::Struct(record) => RowReader(record).deserialize_tuple(0, visitor),
             _ => self.deserialize_any(visitor),
         }
     }

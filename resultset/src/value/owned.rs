@@ -132,6 +132,16 @@ impl Value {
             (Self::Timestamp(at), SqlType::Timestamp) => {
                 check_year(at.year()).and(check_fraction(at.nanosecond()))
             }
+            (Self::Range(..), SqlType::Range(element))
+                if !matches!(
+                    **element,
+                    SqlType::Date | SqlType::DateTime | SqlType::Timestamp
+                ) =>
+            {
+                Err(Error::conversion(format!(
+                    "a range holds dates, datetimes or timestamps, not {element}"
+                )))
+            }
             (Self::Range(_, range), SqlType::Range(element)) => {
                 let mut bounds = range.start.iter().chain(&range.end);
                 bounds.try_for_each(|bound| bound.check(element))

@@ -78,6 +78,13 @@ fn a_tuple_reads_by_position_and_takes_every_column() {
 #[test]
 fn one_column_reads_as_its_value() {
     assert_eq!(cell(5).deserialize::<i64>().unwrap(), 5);
+    assert_eq!(cell([1, 2]).deserialize::<Vec<i64>>().unwrap(), [1, 2]);
+    assert_eq!(cell([1, 2]).deserialize::<(Vec<i64>,)>().unwrap().0, [1, 2]);
+    let line = cell(Value::record([("price", 5.into())]));
+    assert_eq!(
+        line.deserialize::<Line>().unwrap(),
+        Line { price: 5.into() }
+    );
     assert_eq!(
         cell(None::<&str>).deserialize::<Option<String>>().unwrap(),
         None
@@ -99,7 +106,10 @@ fn what_would_change_is_an_error_that_names_the_column() {
     assert_fails(cell(256).deserialize::<(u8,)>(), &["`c`", "out of range"]);
     assert_fails(cell(None::<i64>).deserialize::<(i64,)>(), &["`c`", "NULL"]);
     assert_fails(cell("Shut").deserialize::<(Status,)>(), &["`c`", "Shut"]);
-    assert_fails(cell(1).deserialize::<(String,)>(), &["`c` (INT64)"]);
+    assert_fails(
+        cell(1).deserialize::<(String,)>(),
+        &["`c` (INT64)", "as String"],
+    );
     assert_eq!(
         cell(f64::NAN).deserialize::<serde_json::Value>().unwrap(),
         json!({"c": "NaN"})

@@ -1,8 +1,8 @@
 //! A malformed or cut reply is an error that names the cause, and never the end of the rows.
 
-use bigquery_conformance::server::{Call, Code, Fault, Server, ids};
+use bigquery_conformance::server::{Call, Code, Fault, Outcome, Server, ids};
 use bigquery_driver::ErrorKind::{Conversion, NotFound, Protocol, Unavailable};
-use bigquery_driver::{ErrorKind, ReadPath, ResultSet};
+use bigquery_driver::{Connection, ErrorKind, ReadPath, ResultSet, TableRead};
 use serde_json::{Value as Json, json};
 
 use crate::harness::*;
@@ -147,5 +147,61 @@ async fn a_reply_that_is_cut_once_loses_and_repeats_no_row() {
         )
         .await;
         assert_eq!(server.runs(SQL), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_succeeded_is_not_run_again_for_want_of_its_result() {
+    const INSERT: &str = "INSERT t VALUES (1)";
+    let server = Server::start();
+    let untyped = with("/statistics/query/statementType", Json::Null);
+    server
+        .on(INSERT, Outcome::insert(1))
+        .always(
+            Call::GetQueryResults,
+            Fault::error(400, "tableUnavailable", "busy"),
+        )
+        .always(Call::GetJob, untyped);
+    let outcome = connect(&server, "").await.execute(INSERT, &[]).await;
+    assert_error(outcome, Unavailable, "the statement succeeded");
+    assert_eq!(server.runs(INSERT), 1);
+}
+
+#[tokio::test]
+async fn a_poll_that_says_nothing_is_an_error() {
+    let server = Server::start();
+    server
+        .on_any(Outcome::rows(ids(5)).pending(1))
+        .always(Call::GetQueryResults, Fault::reply(200, "{}"));
+    assert_error(
+        select(&server, "", SQL).await,
+        Protocol,
+        "nothing about the job",
+    );
+}
+
+#[tokio::test]
+async fn a_table_read_notices_an_empty_reply_and_pages_that_go_round() {
+    let page = |token: &str| {
+        Fault::reply(
+            200,
+            json!({"totalRows": "9", "pageToken": token, "rows": [{"f": [{"v": "1"}]}]}),
+        )
+    };
+    for (replies, words) in [
+        (vec![Fault::reply(200, "{}")], "neither rows nor a count"),
+        (vec![page("a"), page("b"), page("a")], "read already"),
+    ] {
+        let server = Server::start();
+        server.table("d.t", ids(9));
+        for reply in replies {
+            server.fault(Call::TableData, reply);
+        }
+        let conn = connect(&server, "").await;
+        let mut rows = conn
+            .read_table(TableRead::new("d.t".parse().unwrap()))
+            .await
+            .unwrap();
+        assert_error(read_ids(&mut rows).await, Protocol, words);
     }
 }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use bigquery_conformance::server::{Call, Fault, Outcome, Server, ids};
 use bigquery_driver::{CancellationToken, Connection, ErrorKind, Statement};
 
+use bigquery_driver::ReadPath;
+
 use crate::harness::*;
 
 const WRITE: &str = "DELETE t WHERE TRUE";
@@ -107,4 +109,16 @@ async fn a_cancel_token_stops_the_reading_too() {
         );
         server.wait_until(|s| s.stats().open_streams == 0).await;
     }
+}
+
+#[tokio::test]
+async fn a_timeout_of_zero_is_no_limit() {
+    let server = Server::start();
+    server.on_any(Outcome::rows(ids(5)).pending(1));
+    let mut rows = select(&server, "timeout=0", SQL).await.unwrap();
+    expect_ids(&mut rows, 5, ReadPath::FirstPage).await;
+    assert_eq!(
+        last_request(&server, Call::Query).body.get("jobTimeoutMs"),
+        None
+    );
 }

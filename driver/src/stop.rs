@@ -1,0 +1,42 @@
+//! A caller's two ways to stop waiting: a cancel token and a timeout.
+
+use std::time::Duration;
+
+use bigquery_resultset::{CancellationToken, Error, ErrorKind, Result};
+use tokio::time::Instant;
+
+pub struct Stop<'a> {
+    token: &'a CancellationToken,
+    timeout: Duration,
+    started: Instant,
+}
+
+impl<'a> Stop<'a> {
+    /// The timeout counts from now. One of zero is none.
+    pub fn new(token: &'a CancellationToken, timeout: Option<Duration>) -> Self {
+        Self {
+            token,
+            timeout: timeout
+                .filter(|timeout| !timeout.is_zero())
+                .unwrap_or(Duration::MAX),
+            started: Instant::now(),
+        }
+    }
+
+    /// The outcome of `work`, or an error if the caller stops first.
+    pub async fn or<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let left = self.timeout.saturating_sub(self.started.elapsed());
+        tokio::select! {
+            biased;
+            stopped = tokio::time::timeout(left, self.token.cancelled()) => Err(match stopped {
+                Ok(()) => cancelled(),
+                Err(_) => Error::new(ErrorKind::Timeout, format!("timed out after {:?}", self.timeout)),
+            }),
+            outcome = work => Ok(outcome),
+        }
+    }
+}
+
+pub fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "cancelled by the caller")
+}
