@@ -8,7 +8,7 @@ use bigquery_resultset::{Error, ErrorKind, Result, ResultSet, check_project_id};
 use crate::rest::Rest;
 use crate::storage::Storage;
 use crate::transport::{Connector, Http, Identity};
-use crate::{BigQueryConnection, Config, TableRead, read};
+use crate::{BigQueryConnection, Config, Partition, TableRead};
 
 /// Credentials and network connections, shared by all its clones and by the connections that it
 /// opens. Make one for each program.
@@ -53,7 +53,12 @@ impl Client {
 
     /// Reads a table without running a query.
     pub async fn read_table(&self, table: TableRead) -> Result<ResultSet> {
-        read::table(self, table, &self.config().query).await
+        table.open(self, &self.config().query).await
+    }
+
+    /// Reads one part of a result that this or another process has split.
+    pub async fn read_partition(&self, partition: &Partition) -> Result<ResultSet> {
+        partition.open(self)
     }
 
     pub(crate) fn config(&self) -> &Config {

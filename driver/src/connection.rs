@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bigquery_resultset::{
-    Connection, Error, ErrorKind, QueryOptions, Result, ResultSet, Statement, async_trait,
+    Connection, Error, ErrorKind, Intent, QueryOptions, Result, ResultSet, Statement, async_trait,
 };
 
-use crate::{Client, TableRead, job, read};
+use crate::{Client, Partitions, TableRead, job, read};
 
 /// A [`Client`] with default options. Its statements may run at the same time.
 #[derive(Debug)]
@@ -40,7 +40,35 @@ impl BigQueryConnection {
     /// Reads a table without running a query.
     pub async fn read_table(&self, table: TableRead) -> Result<ResultSet> {
         self.check_open()?;
-        read::table(&self.client, table, &self.defaults).await
+        table.open(&self.client, &self.defaults).await
+    }
+
+    /// Runs a read-only query, and splits its rows into at most `most` partitions for other
+    /// processes to read. A sorted result, or one that `max_rows` cuts short, stays in one.
+    pub async fn partition_query(&self, statement: Statement, most: usize) -> Result<Partitions> {
+        read::check_count(most)?;
+        if statement.is_dry_run() {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "a dry run has no rows to split",
+            ));
+        }
+        let statement = self.prepare(statement.with_intent(Intent::Select))?;
+        job::partition(&self.client, &statement, most).await
+    }
+
+    /// Splits a table's rows into at most `most` partitions for other processes to read. Without
+    /// Storage Read they stay in one.
+    pub async fn partition_table(&self, table: TableRead, most: usize) -> Result<Partitions> {
+        self.check_open()?;
+        table.partition(&self.client, &self.defaults, most).await
+    }
+
+    fn prepare(&self, statement: Statement) -> Result<Statement> {
+        self.check_open()?;
+        statement.check()?;
+        let options = statement.options().or(&self.defaults);
+        Ok(statement.with_options(options))
     }
 
     fn check_open(&self) -> Result<()> {
@@ -54,10 +82,7 @@ impl BigQueryConnection {
 #[async_trait]
 impl Connection for BigQueryConnection {
     async fn run(&self, statement: Statement) -> Result<ResultSet> {
-        self.check_open()?;
-        statement.check()?;
-        let options = statement.options().or(&self.defaults);
-        job::run(&self.client, &statement.with_options(options)).await
+        job::run(&self.client, &self.prepare(statement)?).await
     }
 
     async fn close(&self) -> Result<()> {

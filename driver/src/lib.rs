@@ -36,7 +36,7 @@ pub use {arrow_array, arrow_schema, chrono, serde_json};
 pub use client::Client;
 pub use config::{Compression, Config, OPTIONS, OptionSpec, ReadApi};
 pub use connection::BigQueryConnection;
-pub use read::TableRead;
+pub use read::{Partition, Partitions, TableRead};
 
 /// Connects to `bigquery://PROJECT[/DATASET]?key=value&…`. An empty `url` stands for the
 /// environment's `BIGQUERY_URL`.
@@ -45,4 +45,11 @@ pub use read::TableRead;
 /// statement.
 pub async fn connect(url: &str) -> Result<BigQueryConnection> {
     Config::from_url(url)?.connect().await
+}
+
+/// What these locks guard is valid after any panic, so poisoning means nothing.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -64,8 +64,10 @@ pub enum ReadApi {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Compression {
-    /// Cheap to decode.
+    /// LZ4, unless a large read finds the line so slow that ZSTD would save time.
     #[default]
+    Auto,
+    /// Cheap to decode.
     Lz4,
     /// Fewer bytes on the wire, for more CPU time.
     Zstd,

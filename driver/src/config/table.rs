@@ -114,11 +114,11 @@ pub static OPTIONS: &[OptionSpec] = &[
         |config, text| Ok(config.buffer_bytes(bytes(text)?))).or("64MiB"),
     option("max_streams", "COUNT", "The most Storage Read streams for one cursor, up to 100",
         |config, text| Ok(config.max_streams(count(text)?))).or("32"),
-    option("compression", "lz4|zstd|none", "How Storage Read compresses its batches",
+    option("compression", "auto|lz4|zstd|none", "How Storage Read compresses its batches; auto is LZ4, or ZSTD on a slow line",
         |config, text| {
-            let choices = [("lz4", Compression::Lz4), ("zstd", Compression::Zstd), ("none", Compression::None)];
+            let choices = [("auto", Compression::Auto), ("lz4", Compression::Lz4), ("zstd", Compression::Zstd), ("none", Compression::None)];
             Ok(config.compression(choice(text, &choices)?))
-        }).or("lz4"),
+        }).or("auto"),
 
     option("endpoint", "ORIGIN", "The REST API's origin; without storage_endpoint, all rows then come over REST",
         |config, text| Ok(config.endpoint(text))),

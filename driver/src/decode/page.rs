@@ -67,6 +67,14 @@ impl Page {
         })
     }
 
+    /// The JSON bytes of one row, as this page shows or its columns suggest.
+    pub fn row_bytes(&self) -> u64 {
+        match self.rows() {
+            0 => 25 * self.columns.len() as u64,
+            rows => (self.json_bytes as u64).div_ceil(rows),
+        }
+    }
+
     pub fn rows(&self) -> u64 {
         self.batch.num_rows() as u64
     }

@@ -21,7 +21,7 @@ use crate::rest::request::FirstPage;
 use crate::rest::{JobRef, is_job_failure_passing};
 use crate::retry::{Fault, Retry};
 use crate::stop::Stop;
-use crate::{Client, ReadApi};
+use crate::{Client, Partitions, ReadApi};
 use flight::Flight;
 use submit::Submitted;
 
@@ -33,6 +33,8 @@ const FIRST_PAGE_ROWS: u64 = 1000;
 struct Run<'a> {
     client: &'a Client,
     statement: &'a Statement,
+    /// The rows are going to be split, so none are fetched here.
+    for_partitions: bool,
 }
 
 /// A statement that has succeeded. At least one of `page` and `details` is there.
@@ -55,20 +57,46 @@ enum Failure {
 }
 
 pub async fn run(client: &Client, statement: &Statement) -> Result<ResultSet> {
-    let run = Run { client, statement };
-    let span = tracing::info_span!("bigquery.job", project = client.project(), job_id = Empty);
-    run.to_result().instrument(span).await
+    let run = Run {
+        client,
+        statement,
+        for_partitions: false,
+    };
+    run.to_result().instrument(run.span()).await
 }
 
-impl Run<'_> {
+pub async fn partition(client: &Client, statement: &Statement, most: usize) -> Result<Partitions> {
+    let run = Run {
+        client,
+        statement,
+        for_partitions: true,
+    };
+    let split = async { run.split(run.until_stopped(&run.stop()).await?, most).await };
+    split.instrument(run.span()).await
+}
+
+impl<'a> Run<'a> {
+    fn span(self) -> tracing::Span {
+        tracing::info_span!(
+            "bigquery.job",
+            project = self.client.project(),
+            job_id = Empty
+        )
+    }
+
+    fn stop(self) -> Stop<'a> {
+        Stop::new(
+            self.statement.cancel_token(),
+            self.statement.options().timeout,
+        )
+    }
+
     async fn to_result(self) -> Result<ResultSet> {
-        let statement = self.statement;
-        let stop = Stop::new(statement.cancel_token(), statement.options().timeout);
-        if statement.is_dry_run() {
-            return stop.or(self.dry_run()).await?;
+        if self.statement.is_dry_run() {
+            return self.stop().or(self.dry_run()).await?;
         }
         // Once the job has succeeded, the time that it took is no reason to say otherwise.
-        self.outcome(self.until_stopped(&stop).await?).await
+        self.open(self.until_stopped(&self.stop()).await?).await
     }
 
     async fn until_stopped(self, stop: &Stop<'_>) -> Result<Finished> {
@@ -94,7 +122,7 @@ impl Run<'_> {
         if statement.intent() == Intent::Select && statement.shape().effect == Effect::Unknown {
             self.require_query().await?;
         }
-        let mut needs_job = self.client.config().read_api == ReadApi::Storage;
+        let mut needs_job = self.skips_first_page();
         let mut new_jobs = self.client.rest().retry.brief().backoff();
         loop {
             let error = match self.to_finish(flight, needs_job).await {
@@ -164,9 +192,13 @@ impl Run<'_> {
         self.statement.intent() != Intent::Update && self.statement.destination().is_none()
     }
 
+    fn skips_first_page(self) -> bool {
+        self.for_partitions || self.client.config().read_api == ReadApi::Storage
+    }
+
     fn first_page(self, wait: Duration) -> FirstPage {
         let config = self.client.config();
-        let rows = match self.wants_rows() && config.read_api != ReadApi::Storage {
+        let rows = match self.wants_rows() && !self.skips_first_page() {
             true => FIRST_PAGE_ROWS.min(self.statement.options().max_rows.unwrap_or(u64::MAX)),
             false => 0,
         };

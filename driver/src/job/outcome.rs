@@ -4,10 +4,10 @@ use bigquery_resultset::sql::Effect;
 use bigquery_resultset::{Columns, Error, Result, ResultSet, Statistics};
 
 use super::{Finished, Run};
-use crate::read::QueryRows;
+use crate::read::{Partitions, QueryRows};
 use crate::rest::model::Job;
 use crate::rest::request::fits_jobs_query;
-use crate::rest::{TableRef, parse_json};
+use crate::rest::{JobRef, TableRef, parse_json};
 use crate::retry::Fault;
 use crate::stop::Stop;
 
@@ -40,17 +40,35 @@ impl Run<'_> {
         }
     }
 
-    pub(super) async fn outcome(self, finished: Finished) -> Result<ResultSet> {
-        let job_id = finished.job.as_ref().map(|job| job.job_id.clone());
-        self.describe_and_open(finished)
-            .await
-            .map_err(|error| match job_id {
-                Some(job_id) => self.unreadable(error).with_job_id(job_id),
-                None => error,
-            })
+    pub(super) async fn open(self, finished: Finished) -> Result<ResultSet> {
+        let (job, cancel) = (finished.job.clone(), self.statement.cancel_token());
+        let opened = match self.outcome(finished).await {
+            Ok((statistics, Some(rows))) => Stop::new(cancel, None)
+                .or(rows.open(self.client, statistics, cancel))
+                .await
+                .flatten(),
+            Ok((statistics, None)) => {
+                Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics))
+            }
+            Err(error) => Err(error),
+        };
+        opened.map_err(|error| of_job(self.unreadable(error), job))
     }
 
-    async fn describe_and_open(self, finished: Finished) -> Result<ResultSet> {
+    pub(super) async fn split(self, finished: Finished, most: usize) -> Result<Partitions> {
+        let job = finished.job.clone();
+        let split = async {
+            let (statistics, rows) = self.outcome(finished).await?;
+            let plan = rows.ok_or_else(no_schema)?.plan(self.client).await?;
+            plan.partition(self.client, statistics, most).await
+        };
+        let split = Stop::new(self.statement.cancel_token(), None)
+            .or(split)
+            .await;
+        split.flatten().map_err(|error| of_job(error, job))
+    }
+
+    async fn outcome(self, finished: Finished) -> Result<(Statistics, Option<QueryRows>)> {
         let Finished {
             job,
             page,
@@ -108,13 +126,10 @@ impl Run<'_> {
                     ordered: statement.shape().ordered,
                     limit: statement.options().max_rows,
                 };
-                let cancel = statement.cancel_token();
-                Stop::new(cancel, None)
-                    .or(rows.open(self.client, statistics, cancel))
-                    .await?
+                Ok((statistics, Some(rows)))
             }
-            None if is_query => Err(Fault::malformed("the query's result has no schema").into()),
-            None => Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics)),
+            None if is_query => Err(no_schema()),
+            None => Ok((statistics, None)),
         }
     }
 
@@ -145,4 +160,15 @@ fn warn(statistics: &mut Statistics, error: &Error) {
     statistics
         .warnings
         .push(format!("the job's statistics are incomplete: {error}"));
+}
+
+fn no_schema() -> Error {
+    Fault::malformed("the query's result has no schema").into()
+}
+
+fn of_job(error: Error, job: Option<JobRef>) -> Error {
+    match job {
+        Some(job) => error.with_job_id(job.job_id),
+        None => error,
+    }
 }

@@ -1,12 +1,24 @@
-//! The background reader. `query` and `table` say what there is to read, `plan` chooses the path,
-//! `pages` and `streams` fetch, and `buffer` hands the batches to the cursor.
+//! From a finished query or a table to batches in the cursor's buffer.
+//!
+//! - `query` and `table` say what there is to read, as a `Plan`.
+//! - `plan` chooses the path and starts a `reader`; `partition` splits the rows instead.
+//! - `pages` and `pager` fetch over REST.
+//! - `session`, `streams`, `stream` and `line` fetch over Storage Read.
+//! - `buffer` hands the batches to the cursor.
 
 mod buffer;
+mod line;
+mod pager;
 mod pages;
+mod partition;
 mod plan;
 mod query;
+mod reader;
+mod session;
+mod stream;
 mod streams;
 mod table;
 
+pub use partition::{Partition, Partitions, check_count};
 pub use query::QueryRows;
-pub use table::{TableRead, table};
+pub use table::TableRead;

@@ -3,16 +3,15 @@
 use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bigquery_resultset::{Columns, Error, ErrorKind, Result};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::buffer::{Lease, Sink};
-use crate::Client;
-use crate::decode::{Page, has_picoseconds};
-use crate::rest::{Call, Rest};
+use super::pager::{PageSource, Pager, Start};
+use crate::decode::Page;
+use crate::rest::Rest;
 use crate::retry::Fault;
 
 const MOST_PAGES_IN_FLIGHT: u64 = 16;
@@ -26,144 +25,39 @@ const PAGE_JSON_BYTES: Range<u64> = 64 << 10..8 << 20;
 const MOST_ROWS_A_PAGE: u64 = 100_000;
 /// A page's size until the size of a row is known, and the least that is worth splitting off.
 const FEW_ROWS: u64 = 1000;
-const MOST_EMPTY_PAGES: u32 = 12;
-
-/// Fetches single pages of one result or table.
-pub struct Pager {
-    client: Client,
-    call: Call,
-    columns: Columns,
-    order: Option<Vec<usize>>,
-}
-
 /// All that is needed to read the rows over REST.
 pub struct Paging {
     pager: Arc<Pager>,
     first: Option<Page>,
-    way: Way,
+    positions: Option<Range<u64>>,
+    limit: Option<u64>,
 }
 
-enum Way {
-    ByPosition { end: u64 },
-    ByToken { limit: Option<u64> },
-}
+impl Paging {
+    /// `first` is the source's first page, if that has been fetched already.
+    pub fn new(
+        rest: &Rest,
+        source: &PageSource,
+        columns: &Columns,
+        first: Option<Page>,
+        limit: Option<u64>,
+    ) -> Result<Self> {
+        Ok(Self {
+            pager: Arc::new(Pager::new(rest, source, columns)?),
+            first: first.filter(|first| !first.lacks_picoseconds),
+            positions: match source {
+                PageSource::Positions { rows, .. } => Some(rows.clone()),
+                _ => None,
+            },
+            limit,
+        })
+    }
 
-enum Start {
-    Row(u64),
-    Token(String),
-}
-
-impl Pager {
-    /// `call` is `tabledata.list` or `getQueryResults`, and `columns` are those that it sends.
-    pub fn new(client: &Client, call: Call, columns: &Columns) -> Self {
-        let call = match has_picoseconds(columns) {
-            true => call.with("formatOptions.timestampOutputFormat", "ISO8601_STRING"),
-            false => call.with("formatOptions.useInt64Timestamp", true),
-        };
-        Self {
-            client: client.clone(),
-            call,
-            columns: columns.clone(),
-            order: None,
+    pub async fn read(self, sink: &Sink) -> Result<()> {
+        match self.positions {
+            Some(rows) => by_position(&self.pager, self.first, rows, sink).await,
+            None => by_token(&self.pager, self.first, self.limit, sink).await,
         }
-    }
-
-    /// Gives the columns that are sent at these positions, in this order.
-    pub fn reordered(self, order: Vec<usize>) -> Self {
-        Self {
-            order: Some(order),
-            ..self
-        }
-    }
-
-    pub fn by_position(self, first: Page, end: u64) -> Paging {
-        Paging {
-            pager: Arc::new(self),
-            first: Some(first),
-            way: Way::ByPosition { end },
-        }
-    }
-
-    pub fn by_token(self, first: Option<Page>, limit: Option<u64>) -> Paging {
-        let first = first.filter(|first| !first.lacks_picoseconds);
-        Paging {
-            pager: Arc::new(self),
-            first,
-            way: Way::ByToken { limit },
-        }
-    }
-
-    /// The JSON bytes of one row, as this page shows or its columns suggest.
-    pub fn row_bytes(page: &Page) -> u64 {
-        match page.rows() {
-            0 => 25 * page.columns.len() as u64,
-            rows => (page.json_bytes as u64).div_ceil(rows),
-        }
-    }
-
-    fn rest(&self) -> &Rest {
-        self.client.rest()
-    }
-
-    /// One page of at most `rows` rows. It is empty only if it has no token.
-    async fn fetch(&self, mut start: Start, rows: u64) -> Result<Page> {
-        for empty_pages in 0..MOST_EMPTY_PAGES {
-            let call = match &start {
-                Start::Row(0) => self.call.clone(),
-                Start::Row(row) => self.call.clone().with("startIndex", row),
-                Start::Token(token) => self.call.clone().with("pageToken", token),
-            };
-            let mut page = self.request(&call.with("maxResults", rows), rows).await?;
-            let token = page.header.page_token();
-            match token {
-                None if page.rows() == 0 && page.header.total_rows().is_none() => {
-                    return Err(
-                        Fault::malformed("a page has neither rows nor a count of them").into(),
-                    );
-                }
-                Some(token) if page.rows() == 0 => start = Start::Token(token.to_owned()),
-                _ => {
-                    if let Some(order) = &self.order {
-                        page.batch = page.batch.project(order).map_err(Fault::malformed)?;
-                    }
-                    return Ok(page);
-                }
-            }
-            tokio::time::sleep(Duration::from_millis(20) * empty_pages).await;
-        }
-        let message =
-            format!("the server sent {MOST_EMPTY_PAGES} empty pages in a row, and no more rows");
-        Err(Error::new(ErrorKind::Protocol, message))
-    }
-
-    async fn request(&self, call: &Call, rows: u64) -> Result<Page, Fault> {
-        let attempt = || async {
-            self.rest().page_pace.wait().await;
-            let columns = self.columns.clone();
-            self.rest()
-                .attempt(call, move |body| Page::later(body, columns, rows as usize))
-                .await
-        };
-        self.rest().retry.run(attempt).await
-    }
-
-    /// The first rows of `range`: at least one, and no more than it has.
-    async fn fetch_from(
-        self: Arc<Self>,
-        range: Range<u64>,
-        mut lease: Lease,
-    ) -> Result<(Page, Lease)> {
-        let (start, asked) = (range.start, range.end - range.start);
-        let page = self.fetch(Start::Row(start), asked).await?;
-        if !(1..=asked).contains(&page.rows()) {
-            let message = format!(
-                "asked for {asked} rows from row {start} on, the server sent {}",
-                page.rows()
-            );
-            return Err(Error::new(ErrorKind::Protocol, message));
-        }
-        lease.resize(page.batch.get_array_memory_size());
-        Ok((page, lease))
     }
 }
 
@@ -186,7 +80,7 @@ impl PageSize {
 
     fn learn(&mut self, page: &Page) {
         if page.rows() > 0 {
-            self.row_bytes = Some(Pager::row_bytes(page));
+            self.row_bytes = Some(page.row_bytes());
         }
     }
 
@@ -208,28 +102,50 @@ impl PageSize {
     }
 }
 
-impl Paging {
-    pub async fn read(self, sink: &Sink) -> Result<()> {
-        match self.way {
-            Way::ByPosition { end } => by_position(&self.pager, self.first, end, sink).await,
-            Way::ByToken { limit } => by_token(&self.pager, self.first, limit, sink).await,
-        }
+/// The first rows of `range`: at least one, and no more than it has.
+async fn fetch_from(
+    pager: Arc<Pager>,
+    range: Range<u64>,
+    mut lease: Lease,
+) -> Result<(Page, Lease)> {
+    let (start, asked) = (range.start, range.end - range.start);
+    let page = pager.fetch(Start::Row(start), asked).await?;
+    if !(1..=asked).contains(&page.rows()) {
+        let message = format!(
+            "asked for {asked} rows from row {start} on, the server sent {}",
+            page.rows()
+        );
+        return Err(Error::new(ErrorKind::Protocol, message));
     }
+    lease.resize(page.batch.get_array_memory_size());
+    Ok((page, lease))
 }
 
-async fn by_position(pager: &Arc<Pager>, first: Option<Page>, end: u64, sink: &Sink) -> Result<()> {
+async fn by_position(
+    pager: &Arc<Pager>,
+    first: Option<Page>,
+    rows: Range<u64>,
+    sink: &Sink,
+) -> Result<()> {
     let most_in_flight = (sink.limit() as u64 / BUFFER_BYTES_A_PAGE).clamp(1, MOST_PAGES_IN_FLIGHT);
-    let (mut size, mut unasked) = (PageSize::new(sink, most_in_flight), 0);
+    let mut size = PageSize::new(sink, most_in_flight);
+    let Range {
+        start: mut unasked,
+        end,
+    } = rows;
     if let Some(first) = first {
         size.learn(&first);
-        unasked = first.rows();
+        unasked += first.rows();
         sink.send(first.batch, sink.lease(|| 0).await);
     }
     // A result of few pages is spread over more, which the server fills side by side.
-    let fair_share = (end - unasked).div_ceil(most_in_flight).max(FEW_ROWS);
+    let fair_share = end
+        .saturating_sub(unasked)
+        .div_ceil(most_in_flight)
+        .max(FEW_ROWS);
     size.most_rows = size.most_rows.min(fair_share);
     let start = |range: Range<u64>, lease| {
-        let fetch = Arc::clone(pager).fetch_from(range.clone(), lease);
+        let fetch = fetch_from(Arc::clone(pager), range.clone(), lease);
         (
             range,
             AbortOnDropHandle::new(tokio::spawn(fetch.in_current_span())),

@@ -6,9 +6,12 @@ use bigquery_resultset::{
 };
 use tracing::Instrument;
 
-use super::buffer::{self, Sink};
+use super::pager::PageSource;
 use super::pages::Paging;
-use super::streams::{Session, SessionRequest};
+use super::reader::{Reader, fallback_reason};
+use super::session::{Session, SessionRequest, Terms};
+use super::streams::{Origin, Streams};
+use crate::decode::Page;
 use crate::{Client, ReadApi};
 
 /// From either size on, a read session repays the time that it takes to make.
@@ -21,7 +24,12 @@ pub struct Plan {
     /// An error says why Storage Read can't reach these rows.
     pub session: Result<SessionRequest, String>,
     /// `None` where REST can't give these rows.
-    pub paging: Option<Paging>,
+    pub pages: Option<PageSource>,
+    /// The page that came with the query's reply.
+    pub first: Option<Page>,
+    pub ordered: bool,
+    /// A warning that applies if REST brings the rows.
+    pub rest_warning: Option<&'static str>,
     /// The rows and JSON bytes that REST would still have to fetch, if that is known.
     pub remaining: Option<(u64, u64)>,
     /// The exact number of rows, before the limit.
@@ -32,6 +40,11 @@ pub struct Plan {
 enum Choice {
     Rest(String),
     Storage(SessionRequest, &'static str),
+}
+
+pub(super) enum Route {
+    Rest(PageSource),
+    Storage(Box<Session>, SessionRequest),
 }
 
 impl Plan {
@@ -55,39 +68,84 @@ impl Plan {
         mut statistics: Statistics,
         cancel: &CancellationToken,
     ) -> Result<ResultSet> {
-        let config = client.config();
-        let may_fall_back = config.read_api == ReadApi::Auto && self.paging.is_some();
-        let (session, reason) = match self.choose(client)? {
-            Choice::Rest(reason) => (None, reason),
+        let (terms, mut reader) = (self.terms(client), Reader::default());
+        let pages = match self.route(client, terms, &mut statistics).await? {
+            Route::Rest(pages) => Some(pages),
+            Route::Storage(session, request) => {
+                let json_bytes = self
+                    .remaining
+                    .filter(|_| request.filter.is_none())
+                    .map(|(_, bytes)| bytes);
+                let origin = Origin {
+                    request,
+                    terms,
+                    json_bytes,
+                };
+                reader.streams = Some(Streams::new(client, *session, &self.columns, Some(origin)));
+                self.pages.filter(|_| terms.may_fall_back)
+            }
+        };
+        if let Some(pages) = &pages {
+            reader.paging = Some(Paging::new(
+                client.rest(),
+                pages,
+                &self.columns,
+                self.first,
+                self.limit,
+            )?);
+        }
+        let rows = reader.spawn(client, self.columns, self.total_rows, self.limit, cancel);
+        Ok(rows.with_statistics(statistics))
+    }
+
+    pub(super) fn terms(&self, client: &Client) -> Terms {
+        Terms::of(
+            client,
+            client.config().read_api == ReadApi::Auto && self.pages.is_some(),
+        )
+    }
+
+    /// Chooses the path, makes its session if it needs one, and notes both in `statistics`.
+    pub(super) async fn route(
+        &self,
+        client: &Client,
+        terms: Terms,
+        statistics: &mut Statistics,
+    ) -> Result<Route> {
+        let (route, reason) = match self.choose(client)? {
+            Choice::Rest(obstacle) => self.over_rest(obstacle)?,
             Choice::Storage(request, reason) => {
-                match Session::create(client, request, &self.columns, may_fall_back).await {
-                    Ok(session) => (Some(session), reason.to_owned()),
-                    Err(error) if may_fall_back => (None, fallback_reason(&error)),
+                match Session::create(client, &request, terms, &self.columns).await {
+                    Ok(session) => (
+                        Route::Storage(Box::new(session), request),
+                        reason.to_owned(),
+                    ),
+                    Err(error) if terms.may_fall_back => self.over_rest(fallback_reason(&error))?,
                     Err(error) => return Err(error),
                 }
             }
         };
-        let path = if session.is_some() {
-            ReadPath::StorageRead
-        } else {
-            ReadPath::RestPages
+        let path = match route {
+            Route::Storage(..) => ReadPath::StorageRead,
+            Route::Rest(_) => {
+                statistics
+                    .warnings
+                    .extend(self.rest_warning.map(str::to_owned));
+                ReadPath::RestPages
+            }
         };
         tracing::Span::current().record("path", tracing::field::debug(path));
         tracing::debug!(reason, "reading over {path}");
         (statistics.read_path, statistics.read_reason) = (Some(path), Some(reason));
+        Ok(route)
+    }
 
-        let cut = self
-            .limit
-            .filter(|&limit| self.total_rows.is_none_or(|total| limit < total));
-        let paging = self.paging.filter(|_| session.is_none() || may_fall_back);
-        let source = buffer::spawn(config.buffer_bytes, cut, cancel, |sink| {
-            read(session, paging, sink)
-        });
-        let rows = ResultSet::new(self.columns, source).with_statistics(statistics);
-        Ok(match self.total_rows {
-            Some(total) => rows.with_total_rows(cut.unwrap_or(total)),
-            None => rows,
-        })
+    fn over_rest(&self, obstacle: String) -> Result<(Route, String)> {
+        let Some(pages) = self.pages.clone() else {
+            let message = format!("a row filter needs Storage Read, but {obstacle}; use a query");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        };
+        Ok((Route::Rest(pages), obstacle))
     }
 
     fn choose(&self, client: &Client) -> Result<Choice> {
@@ -108,7 +166,7 @@ impl Plan {
                     let use_storage = |reason| Ok(Choice::Storage(request.clone(), reason));
                     match (self.remaining, storage.recent_refusal()) {
                         _ if api == ReadApi::Storage => return use_storage("read_api=storage"),
-                        _ if self.paging.is_none() => return use_storage("there is a row filter"),
+                        _ if self.pages.is_none() => return use_storage("there is a row filter"),
                         (Some((rows, bytes)), _)
                             if rows < LARGE_ROWS && bytes < LARGE_JSON_BYTES =>
                         {
@@ -116,26 +174,12 @@ impl Plan {
                         }
                         (_, Some(refusal)) => fallback_reason(&refusal),
                         (Some(_), None) => return use_storage("the result is large"),
-                        (None, None) => return use_storage("the result's size isn't known"),
+                        (None, None) => return use_storage("the result may be large"),
                     }
                 }
             }
         };
-        if self.paging.is_none() {
-            let message = format!("a row filter needs Storage Read, but {obstacle}; use a query");
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
         Ok(Choice::Rest(obstacle))
-    }
-}
-
-fn fallback_reason(error: &Error) -> String {
-    match error.kind() {
-        ErrorKind::PermissionDenied => format!(
-            "Storage Read was denied, and needs the role bigquery.readSessionUser: {}",
-            error.message()
-        ),
-        _ => format!("Storage Read was unavailable: {}", error.message()),
     }
 }
 
@@ -150,26 +194,4 @@ fn bent_by_storage(column: &Column) -> Option<String> {
         _ => return column.children().iter().find_map(bent_by_storage),
     };
     Some(format!("column `{}` {why}", column.name()))
-}
-
-async fn read(session: Option<Session>, paging: Option<Paging>, sink: Sink) -> Result<()> {
-    match (session, paging) {
-        (Some(session), paging) => {
-            let mut first_row_sent = false;
-            let outcome = session.read(&sink, &mut first_row_sent).await;
-            // After a row, the other path is no help: its order may differ.
-            match (outcome, paging.filter(|_| !first_row_sent)) {
-                (Err(error), Some(paging)) => {
-                    sink.fell_back(fallback_reason(&error));
-                    paging.read(&sink).await
-                }
-                (outcome, _) => outcome,
-            }
-        }
-        (None, Some(paging)) => paging.read(&sink).await,
-        (None, None) => Err(Error::new(
-            ErrorKind::Other,
-            "there is no way to read the rows",
-        )),
-    }
 }

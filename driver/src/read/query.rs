@@ -3,9 +3,9 @@
 use bigquery_resultset::{CancellationToken, ReadPath, Result, ResultSet, Statistics};
 use futures_util::{StreamExt, stream};
 
-use super::pages::Pager;
+use super::pager::PageSource;
 use super::plan::Plan;
-use super::streams::SessionRequest;
+use super::session::SessionRequest;
 use crate::Client;
 use crate::decode::Page;
 use crate::rest::model::Job;
@@ -29,6 +29,42 @@ impl QueryRows {
         mut statistics: Statistics,
         cancel: &CancellationToken,
     ) -> Result<ResultSet> {
+        let Some(wanted) = self.wanted()?.filter(|&wanted| wanted <= self.first.rows()) else {
+            return self
+                .plan(client)
+                .await?
+                .start(client, statistics, cancel)
+                .await;
+        };
+        statistics.read_path = Some(ReadPath::FirstPage);
+        statistics.read_reason = Some("the first reply held every row".to_owned());
+        let cancel = cancel.clone();
+        let unless_cancelled = move |batch| match cancel.is_cancelled() {
+            true => Err(cancelled()),
+            false => Ok(batch),
+        };
+        let batches =
+            stream::iter([self.first.batch.slice(0, wanted as usize)]).map(unless_cancelled);
+        Ok(ResultSet::new(self.first.columns, batches)
+            .with_total_rows(wanted)
+            .with_statistics(statistics))
+    }
+
+    /// The number of rows that the cursor is to give, if that is known.
+    fn wanted(&self) -> Result<Option<u64>> {
+        let (first, held) = (&self.first, self.first.rows());
+        let is_last_page = first.header.page_token().is_none() && !first.lacks_picoseconds;
+        match first.header.total_rows().or(is_last_page.then_some(held)) {
+            Some(total) if held > total => {
+                Err(Fault::malformed(format_args!("it has {held} rows of {total}")).into())
+            }
+            Some(total) => Ok(Some(total.min(self.limit.unwrap_or(total)))),
+            None => Ok(self.limit.filter(|&limit| limit <= held)),
+        }
+    }
+
+    pub async fn plan(self, client: &Client) -> Result<Plan> {
+        let wanted = self.wanted()?;
         let Self {
             job,
             table,
@@ -36,35 +72,13 @@ impl QueryRows {
             ordered,
             limit,
         } = self;
-        let (held, total_rows) = (first.rows(), first.header.total_rows());
-        let is_last_page = first.header.page_token().is_none() && !first.lacks_picoseconds;
-        let wanted = match total_rows.or(is_last_page.then_some(held)) {
-            Some(total) if held > total => {
-                return Err(Fault::malformed(format_args!("it has {held} rows of {total}")).into());
-            }
-            Some(total) => Some(total.min(limit.unwrap_or(total))),
-            None => limit.filter(|&limit| limit <= held),
-        };
-        if let Some(wanted) = wanted.filter(|&wanted| wanted <= held) {
-            statistics.read_path = Some(ReadPath::FirstPage);
-            statistics.read_reason = Some("the first reply held every row".to_owned());
-            let cancel = cancel.clone();
-            let batches =
-                stream::iter([first.batch.slice(0, wanted as usize)]).map(
-                    move |batch| match cancel.is_cancelled() {
-                        true => Err(cancelled()),
-                        false => Ok(batch),
-                    },
-                );
-            return Ok(ResultSet::new(first.columns, batches)
-                .with_total_rows(wanted)
-                .with_statistics(statistics));
-        }
         let Some(job) = job else {
-            let why = format!("it has {held} rows, and names no job to fetch the rest from");
+            let why = format!(
+                "it has {} rows, and names no job to fetch the rest from",
+                first.rows()
+            );
             return Err(Fault::malformed(why).into());
         };
-
         let table = match table {
             Some(table) => Some(table),
             None => client
@@ -74,29 +88,32 @@ impl QueryRows {
                 .destination()
                 .cloned(),
         };
-        let columns = first.columns.clone();
-        let remaining = wanted.map(|wanted| wanted - held);
-        let remaining = remaining.map(|rows| (rows, rows.saturating_mul(Pager::row_bytes(&first))));
-        let session = match &table {
-            Some(table) => Ok(SessionRequest::of_result(table.clone(), ordered, wanted)),
-            None => Err("the result has no table".to_owned()),
+        let session = table.clone().map(|table| SessionRequest {
+            table,
+            selected: Vec::new(),
+            filter: None,
+            ordered,
+            expected_rows: wanted,
+            is_own_result: true,
+        });
+        let pages = match (table.filter(TableRef::is_anonymous), wanted) {
+            (Some(table), Some(end)) => PageSource::Positions {
+                table,
+                rows: 0..end,
+            },
+            _ => PageSource::Job(job),
         };
-        // Only a result that can't change, and whose size is known, can be fetched by position.
-        let paging = match (table.filter(TableRef::is_anonymous), wanted) {
-            (Some(table), Some(end)) => {
-                Pager::new(client, table.data(), &columns).by_position(first, end)
-            }
-            _ => Pager::new(client, job.results(), &columns).by_token(Some(first), limit),
-        };
-        let paging = Some(paging);
-        let plan = Plan {
-            columns,
-            session,
-            paging,
-            remaining,
-            total_rows,
+        let remaining = wanted.map(|wanted| wanted.saturating_sub(first.rows()));
+        Ok(Plan {
+            columns: first.columns.clone(),
+            session: session.ok_or_else(|| "the result has no table".to_owned()),
+            pages: Some(pages),
+            rest_warning: None,
+            remaining: remaining.map(|rows| (rows, rows.saturating_mul(first.row_bytes()))),
+            total_rows: first.header.total_rows(),
+            first: Some(first),
+            ordered,
             limit,
-        };
-        plan.start(client, statistics, cancel).await
+        })
     }
 }

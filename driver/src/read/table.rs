@@ -3,17 +3,21 @@
 use std::collections::HashSet;
 
 use bigquery_resultset::{
-    CancellationToken, Columns, Error, ErrorKind, QueryOptions, ReadPath, Result, ResultSet,
-    Statistics, TableName,
+    CancellationToken, Columns, Error, ErrorKind, QueryOptions, Result, ResultSet, Statistics,
+    TableName,
 };
 
-use super::pages::Pager;
+use super::pager::PageSource;
+use super::partition::{Partitions, check_count};
 use super::plan::Plan;
-use super::streams::SessionRequest;
+use super::session::SessionRequest;
 use crate::Client;
 use crate::rest::TableRef;
 use crate::rest::model::Table;
 use crate::stop::Stop;
+
+/// JSON takes about this many times the bytes that BigQuery counts for a table.
+const JSON_BYTES_A_TABLE_BYTE: u64 = 2;
 
 /// A read of a table's rows that runs no query. The rows come in no particular order.
 ///
@@ -93,93 +97,99 @@ impl TableRead {
         };
         self.columns.iter().map(position).collect()
     }
-}
 
-pub async fn table(client: &Client, read: TableRead, defaults: &QueryOptions) -> Result<ResultSet> {
-    let stop = Stop::new(&read.cancel, defaults.timeout);
-    stop.or(open(client, &read, defaults)).await?
-}
-
-async fn open(client: &Client, read: &TableRead, defaults: &QueryOptions) -> Result<ResultSet> {
-    let table = TableRef::resolve(&read.table, client.project(), defaults)?;
-    let details: Table = client.rest().call(&table.get()).await?;
-    if let Some(kind @ ("VIEW" | "MATERIALIZED_VIEW" | "EXTERNAL")) = details.kind.as_deref() {
-        let message = format!("`{table}` is of type {kind}, which only a query can read");
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    let all = details
-        .schema
-        .as_ref()
-        .map(|schema| schema.columns())
-        .transpose()?
-        .unwrap_or_default();
-    let positions = read.positions(&all)?;
-    let columns: Columns = positions
-        .iter()
-        .map(|&position| all[position].clone())
-        .collect();
-    let limit = read.max_rows.or(defaults.max_rows);
-    if columns.is_empty() || limit == Some(0) {
-        return Ok(ResultSet::without_rows(columns));
+    pub(crate) async fn open(&self, client: &Client, defaults: &QueryOptions) -> Result<ResultSet> {
+        let open = async {
+            match self.plan(client, defaults).await? {
+                plan if plan.total_rows == Some(0) => Ok(ResultSet::without_rows(plan.columns)),
+                plan => {
+                    plan.start(client, Statistics::default(), &self.cancel)
+                        .await
+                }
+            }
+        };
+        Stop::new(&self.cancel, defaults.timeout).or(open).await?
     }
 
-    let selected: Vec<String> = match read.columns.is_empty() {
-        true => Vec::new(),
-        false => columns
-            .iter()
-            .map(|column| column.name().to_owned())
-            .collect(),
-    };
-    // `tabledata.list` has no filter, and gives the chosen columns in the table's order.
-    let paging = read.filter.is_none().then(|| {
-        let fields = (!selected.is_empty()).then(|| selected.join(","));
-        let mut in_table_order = positions.clone();
-        in_table_order.sort_unstable();
-        let sent: Columns = in_table_order
+    pub(crate) async fn partition(
+        &self,
+        client: &Client,
+        defaults: &QueryOptions,
+        most: usize,
+    ) -> Result<Partitions> {
+        check_count(most)?;
+        let split = async {
+            self.plan(client, defaults)
+                .await?
+                .partition(client, Statistics::default(), most)
+                .await
+        };
+        Stop::new(&self.cancel, defaults.timeout).or(split).await?
+    }
+
+    async fn plan(&self, client: &Client, defaults: &QueryOptions) -> Result<Plan> {
+        let table = TableRef::resolve(&self.table, client.project(), defaults)?;
+        let details: Table = client.rest().call(&table.get()).await?;
+        if let Some(kind @ ("VIEW" | "MATERIALIZED_VIEW" | "EXTERNAL")) = details.kind.as_deref() {
+            let message = format!("`{table}` is of type {kind}, which only a query can read");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let all = details
+            .schema
+            .as_ref()
+            .map(|schema| schema.columns())
+            .transpose()?
+            .unwrap_or_default();
+        let mut positions = self.positions(&all)?;
+        let columns: Columns = positions
             .iter()
             .map(|&position| all[position].clone())
             .collect();
-        let order = positions
-            .iter()
-            .map(|position| in_table_order.partition_point(|other| other < position));
-        Pager::new(
-            client,
-            table.data().with_some("selectedFields", fields),
-            &sent,
-        )
-        .reordered(order.collect())
-        .by_token(None, limit)
-    });
-    // It can also miss rows that were streamed in just now, and `numRows` leaves those out.
-    let stored = details
-        .num_rows
-        .filter(|_| details.streaming_buffer.is_none());
-    let remaining = stored.map(|rows| {
-        let row_bytes = details.num_bytes.unwrap_or_default().0 / rows.0.max(1);
-        let rows = rows.0.min(limit.unwrap_or(u64::MAX));
-        (rows, rows.saturating_mul(row_bytes))
-    });
-    let session = SessionRequest::of_table(
-        table,
-        selected,
-        read.filter.clone(),
-        remaining.map(|(rows, _)| rows),
-    );
-    let plan = Plan {
-        columns,
-        session: Ok(session),
-        paging,
-        remaining,
-        total_rows: None,
-        limit,
-    };
-    let rows = plan
-        .start(client, Statistics::default(), &read.cancel)
-        .await?;
-    let mut statistics = rows.statistics().clone();
-    if details.streaming_buffer.is_some() && statistics.read_path == Some(ReadPath::RestPages) {
-        let warning = "REST may not show the rows that were streamed in last; a query does";
-        statistics.warnings.push(warning.to_owned());
+        positions.sort_unstable();
+        let selected: Vec<String> = match self.columns.is_empty() {
+            true => Vec::new(),
+            false => positions
+                .iter()
+                .map(|&position| all[position].name().to_owned())
+                .collect(),
+        };
+
+        let limit = self.max_rows.or(defaults.max_rows);
+        // `numRows` leaves out the rows that were streamed in just now.
+        let is_streamed_into = details.streaming_buffer.is_some();
+        let remaining = details
+            .num_rows
+            .filter(|_| !is_streamed_into)
+            .map(|stored| {
+                let row_bytes = details.num_bytes.unwrap_or_default().0 / stored.0.max(1);
+                let row_bytes = row_bytes
+                    .saturating_mul(JSON_BYTES_A_TABLE_BYTE * columns.len() as u64)
+                    / all.len().max(1) as u64;
+                let rows = stored.0.min(limit.unwrap_or(u64::MAX));
+                (rows, rows.saturating_mul(row_bytes))
+            });
+        Ok(Plan {
+            // `tabledata.list` has no filter.
+            pages: self.filter.is_none().then(|| PageSource::Table {
+                table: table.clone(),
+                selected: selected.clone(),
+            }),
+            rest_warning: is_streamed_into
+                .then_some("REST may not show the rows that were streamed in last; a query does"),
+            session: Ok(SessionRequest {
+                table,
+                selected,
+                filter: self.filter.clone(),
+                ordered: false,
+                expected_rows: remaining.map(|(rows, _)| rows),
+                is_own_result: false,
+            }),
+            total_rows: (columns.is_empty() || limit == Some(0)).then_some(0),
+            first: None,
+            ordered: false,
+            columns,
+            remaining,
+            limit,
+        })
     }
-    Ok(rows.with_statistics(statistics))
 }

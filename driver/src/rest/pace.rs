@@ -1,9 +1,11 @@
 //! Keeps a client's page requests within BigQuery's quota of 100 a second for each user.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
+
+use crate::lock;
 
 /// With the burst, no second has more than 95 requests.
 const INTERVAL: Duration = Duration::from_millis(16);
@@ -21,7 +23,7 @@ impl Pace {
     pub async fn wait(&self) {
         let now = Instant::now();
         let ahead = {
-            let mut schedule = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut schedule = lock(&self.0);
             *schedule = now.max(*schedule) + INTERVAL;
             (*schedule - now).saturating_sub(INTERVAL * BURST)
         };

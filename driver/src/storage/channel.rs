@@ -1,8 +1,8 @@
 //! One HTTP/2 connection to the Storage API, and single attempts at its calls.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -23,6 +23,7 @@ use tower_service::Service;
 
 use super::proto::{CreateReadSessionRequest, ReadRowsRequest, ReadRowsResponse, ReadSession};
 use super::{Storage, status};
+use crate::lock;
 use crate::retry::Fault;
 use crate::transport::{Connector, USER_AGENT, escape};
 
@@ -33,12 +34,16 @@ const READ_ROWS: &str = "/google.cloud.bigquery.storage.v1.BigQueryRead/ReadRows
 /// BigQuery sends at most 128 MB at a time.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 /// What a paused stream may hold unread, and what keeps a busy one full over a long round trip.
-const STREAM_WINDOW: u32 = 2 << 20;
+pub const STREAM_WINDOW: u32 = 2 << 20;
 /// Above the sum of the streams' windows, so that paused streams never starve the others.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 const MAX_FRAME_BYTES: u32 = 1 << 20;
 
-pub type Http2 = legacy::Client<Connector, Body>;
+#[derive(Clone)]
+pub struct Http2 {
+    client: legacy::Client<Connector, Body>,
+    received: Arc<AtomicU64>,
+}
 
 /// Goes back to its `Storage` when dropped.
 pub struct Channel {
@@ -55,11 +60,13 @@ impl Channel {
         }
     }
 
+    /// The bytes that have come over the socket, whether or not any stream has been read.
+    pub fn bytes_received(&self) -> u64 {
+        lock(&self.connection).received.load(Ordering::Relaxed)
+    }
+
     fn current(&self) -> Http2 {
-        self.connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        lock(&self.connection).clone()
     }
 
     pub async fn create_read_session(
@@ -121,13 +128,15 @@ impl Drop for Channel {
 }
 
 fn connection(storage: &Storage) -> Http2 {
-    legacy::Client::builder(TokioExecutor::new())
+    let received = Arc::default();
+    let client = legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .http2_only(true)
         .http2_initial_stream_window_size(STREAM_WINDOW)
         .http2_initial_connection_window_size(CONNECTION_WINDOW)
         .http2_max_frame_size(MAX_FRAME_BYTES)
-        .build(storage.0.connector.clone())
+        .build(storage.0.connector.counting(&received));
+    Http2 { client, received }
 }
 
 /// One attempt at one call.
@@ -174,7 +183,7 @@ impl Call<'_> {
             storage,
             connection: current,
         } = self.channel;
-        *current.lock().unwrap_or_else(PoisonError::into_inner) = connection(storage);
+        *lock(current) = connection(storage);
         let message = format!("Storage Read sent nothing for {silence:?}");
         Fault::lost(Error::new(ErrorKind::Unavailable, message))
     }
@@ -228,7 +237,10 @@ impl Service<http::Request<Body>> for Listening {
         request
             .headers_mut()
             .insert(http::header::USER_AGENT, agent);
-        let (reply, heard) = (self.connection.request(request), Arc::clone(&self.heard));
+        let (reply, heard) = (
+            self.connection.client.request(request),
+            Arc::clone(&self.heard),
+        );
         let note = move |frame| {
             heard.store(true, Ordering::Relaxed);
             frame

@@ -5,7 +5,7 @@ mod channel;
 pub mod proto;
 mod status;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bigquery_resultset::{Error, ErrorKind};
@@ -13,8 +13,9 @@ use http::Uri;
 use tokio::time::Instant;
 
 use crate::Config;
+use crate::lock;
 use crate::transport::{Connector, Identity};
-pub use channel::Channel;
+pub use channel::{Channel, STREAM_WINDOW};
 
 /// Connections kept for later reads.
 const IDLE_CHANNELS: usize = 4;
@@ -29,6 +30,7 @@ struct Shared {
     silence: Duration,
     idle: Mutex<Vec<channel::Http2>>,
     refusal: Mutex<Option<(Error, Instant)>>,
+    line_slow_until: Mutex<Option<Instant>>,
 }
 
 impl Storage {
@@ -40,23 +42,19 @@ impl Storage {
             silence: config.request_timeout,
             idle: Mutex::default(),
             refusal: Mutex::default(),
+            line_slow_until: Mutex::default(),
         }))
     }
 
     /// A connection for one cursor alone, so that its paused streams can't use up the window or
     /// the stream limit of another's.
     pub fn channel(&self) -> Channel {
-        let idle = self
-            .0
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop();
+        let idle = lock(&self.0.idle).pop();
         Channel::new(self.clone(), idle)
     }
 
     fn give_back(&self, connection: channel::Http2) {
-        let mut idle = self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.0.idle);
         if idle.len() < IDLE_CHANNELS {
             idle.push(connection);
         }
@@ -70,19 +68,20 @@ impl Storage {
             _ => return,
         };
         let until = Instant::now() + Duration::from_secs(lasts);
-        *self
-            .0
-            .refusal
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner) = Some((error.clone(), until));
+        *lock(&self.0.refusal) = Some((error.clone(), until));
+    }
+
+    /// Spares the next reads the session that they would only give up.
+    pub fn remember_slow_line(&self) {
+        *lock(&self.0.line_slow_until) = Some(Instant::now() + Duration::from_secs(600));
+    }
+
+    pub fn line_was_slow(&self) -> bool {
+        lock(&self.0.line_slow_until).is_some_and(|until| Instant::now() < until)
     }
 
     pub fn recent_refusal(&self) -> Option<Error> {
-        let refusal = self
-            .0
-            .refusal
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let refusal = lock(&self.0.refusal);
         let (error, until) = refusal.as_ref()?;
         (Instant::now() < *until).then(|| error.clone())
     }

@@ -1,7 +1,7 @@
 //! Opens sockets, with TLS for `https`.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
@@ -15,16 +15,17 @@ use hyper_util::rt::TokioIo;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
-use tokio::net::TcpStream;
+
 use tower_service::Service;
 
+use super::socket::{Dialer, Socket};
 use super::{causes, root_cause};
 use crate::Config;
 use crate::retry::{Fault, Retry};
 
 #[derive(Clone)]
 pub struct Connector {
-    tcp: HttpConnector,
+    dialer: Dialer,
     trust: Arc<Trust>,
     protocol: &'static [u8],
     has_connected: Arc<AtomicBool>,
@@ -52,7 +53,10 @@ impl Connector {
             None => RootCertStore::empty(),
         };
         Ok(Self {
-            tcp,
+            dialer: Dialer {
+                tcp,
+                received: Arc::default(),
+            },
             trust: Arc::new(Trust {
                 extra_roots,
                 tls: OnceLock::new(),
@@ -69,6 +73,13 @@ impl Connector {
             has_connected: Arc::default(),
             ..self
         }
+    }
+
+    /// The same, with what its sockets receive added to `received`.
+    pub fn counting(&self, received: &Arc<AtomicU64>) -> Self {
+        let mut connector = self.clone();
+        connector.dialer.received = Arc::clone(received);
+        connector
     }
 
     /// What a failure to connect to `host` means. Nothing was sent, so nothing is in doubt.
@@ -89,14 +100,14 @@ impl Connector {
         }
     }
 
-    async fn connect(mut self, uri: Uri) -> Result<Socket, BoxError> {
+    async fn connect(mut self, uri: Uri) -> Result<Link, BoxError> {
         let socket = if uri.scheme_str() == Some("https") {
             let trust = Arc::clone(&self.trust);
             let mut tls = tokio::task::spawn_blocking(move || trust.tls()).await??;
             tls.alpn_protocols = vec![self.protocol.to_vec()];
-            HttpsConnector::from((self.tcp, tls)).call(uri).await?
+            HttpsConnector::from((self.dialer, tls)).call(uri).await?
         } else {
-            MaybeHttpsStream::Http(self.tcp.call(uri).await?)
+            MaybeHttpsStream::Http(self.dialer.call(uri).await?)
         };
         self.has_connected.store(true, Ordering::Relaxed);
         Ok(socket)
@@ -131,12 +142,12 @@ fn read_roots(path: &Path) -> Result<RootCertStore, BoxError> {
     }
 }
 
-type Socket = MaybeHttpsStream<TokioIo<TcpStream>>;
+type Link = MaybeHttpsStream<TokioIo<Socket>>;
 
 impl Service<Uri> for Connector {
-    type Response = Socket;
+    type Response = Link;
     type Error = BoxError;
-    type Future = BoxFuture<'static, Result<Socket, BoxError>>;
+    type Future = BoxFuture<'static, Result<Link, BoxError>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))

@@ -3,6 +3,7 @@
 mod connector;
 mod http;
 mod identity;
+mod socket;
 
 pub use connector::Connector;
 pub use http::{Http, Reply};

@@ -8,6 +8,7 @@ mod generated;
 mod harness;
 mod options;
 mod parameters;
+mod partitions;
 mod path_choice;
 mod reading;
 mod recordings;

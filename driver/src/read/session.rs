@@ -1,0 +1,201 @@
+//! Making a Storage Read session.
+
+use std::sync::Arc;
+
+use bigquery_resultset::{Column, Columns, Error, ErrorKind, Result, SqlType};
+use bytes::Bytes;
+
+use crate::decode::IpcDecoder;
+use crate::rest::TableRef;
+use crate::retry::Fault;
+use crate::storage::Channel;
+use crate::storage::proto::{
+    ArrowSerializationOptions, CompressionCodec, CreateReadSessionRequest, DataFormat, ReadSession,
+    TableReadOptions,
+};
+use crate::{Client, Compression};
+
+/// Fewer rows than this aren't worth a stream of their own.
+const ROWS_A_STREAM: u64 = 25_000;
+
+#[derive(Clone)]
+pub struct SessionRequest {
+    pub table: TableRef,
+    pub selected: Vec<String>,
+    pub filter: Option<String>,
+    pub ordered: bool,
+    /// The rows that are wanted, where that is known. With a filter it is only an upper bound.
+    pub expected_rows: Option<u64>,
+    /// The table is the caller's own query result: its row count is exact, and a refusal lies with
+    /// the caller's roles or network.
+    pub is_own_result: bool,
+}
+
+/// How a session is to be made.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub most_streams: usize,
+    pub compression: Compression,
+    /// Faults before the first row are given up on soon, since REST can take over.
+    pub may_fall_back: bool,
+}
+
+impl Terms {
+    pub fn of(client: &Client, may_fall_back: bool) -> Self {
+        let config = client.config();
+        let line_is_slow = client
+            .storage()
+            .is_some_and(|storage| storage.line_was_slow());
+        Self {
+            most_streams: config.max_streams,
+            compression: match config.compression {
+                Compression::Auto if line_is_slow => Compression::Zstd,
+                chosen => chosen,
+            },
+            may_fall_back,
+        }
+    }
+}
+
+impl SessionRequest {
+    fn message(&self, project: &str, terms: Terms) -> CreateReadSessionRequest {
+        let most = if self.ordered {
+            1
+        } else {
+            terms.most_streams as u64
+        };
+        let preferred = self
+            .expected_rows
+            .map_or(most, |rows| (rows / ROWS_A_STREAM).clamp(1, most));
+        let codec = match terms.compression {
+            Compression::Auto | Compression::Lz4 => CompressionCodec::Lz4Frame,
+            Compression::Zstd => CompressionCodec::Zstd,
+            Compression::None => CompressionCodec::Unspecified,
+        };
+        CreateReadSessionRequest {
+            // The reader pays, whoever owns the table.
+            parent: format!("projects/{project}"),
+            max_stream_count: most as i32,
+            preferred_min_stream_count: preferred as i32,
+            read_session: Some(ReadSession {
+                table: self.table.resource_name(),
+                data_format: DataFormat::Arrow.into(),
+                read_options: Some(TableReadOptions {
+                    selected_fields: self.selected.clone(),
+                    row_restriction: self.filter.clone().unwrap_or_default(),
+                    arrow_serialization_options: Some(ArrowSerializationOptions {
+                        buffer_compression: codec.into(),
+                    }),
+                }),
+                ..ReadSession::default()
+            }),
+        }
+    }
+
+    pub fn note_refusal(&self, client: &Client, error: &Error) {
+        if let Some(storage) = client.storage().filter(|_| self.is_own_result) {
+            storage.remember_refusal(error);
+        }
+    }
+}
+
+/// Streams that are ready to be read.
+pub struct Session {
+    pub streams: Vec<String>,
+    /// The Arrow schema that the streams' messages have, as the server sent it.
+    pub schema: Bytes,
+    pub decoder: Arc<IpcDecoder>,
+    pub channel: Channel,
+}
+
+impl Session {
+    pub async fn create(
+        client: &Client,
+        request: &SessionRequest,
+        terms: Terms,
+        columns: &Columns,
+    ) -> Result<Self> {
+        let (channel, retry) = (channel(client)?, client.config().retry);
+        let retry = if terms.may_fall_back {
+            retry.brief()
+        } else {
+            retry
+        };
+        let create = || channel.create_read_session(request.message(client.project(), terms));
+        let created = retry.run(create).await.map_err(Error::from);
+        let session = created.inspect_err(|error| request.note_refusal(client, error))?;
+
+        let streams: Vec<String> = session
+            .streams
+            .into_iter()
+            .map(|stream| stream.name)
+            .collect();
+        if request.ordered && streams.len() > 1 {
+            let why = format!("a sorted result was split over {} streams", streams.len());
+            return Err(Fault::malformed(why).into());
+        }
+        let schema = session.arrow_schema.unwrap_or_default().serialized_schema;
+        Self::on(channel, streams, schema, columns)
+    }
+
+    /// Some streams of a session that another process made.
+    pub fn attach(
+        client: &Client,
+        streams: Vec<String>,
+        schema: Bytes,
+        columns: &Columns,
+    ) -> Result<Self> {
+        Self::on(channel(client)?, streams, schema, columns)
+    }
+
+    fn on(
+        channel: Channel,
+        streams: Vec<String>,
+        schema: Bytes,
+        columns: &Columns,
+    ) -> Result<Self> {
+        let decoder = Arc::new(IpcDecoder::new(&schema, columns)?);
+        Ok(Self {
+            streams,
+            schema,
+            decoder,
+            channel,
+        })
+    }
+}
+
+fn channel(client: &Client) -> Result<Channel> {
+    let message = "these rows need Storage Read, but endpoint is set and storage_endpoint is not";
+    let storage = client
+        .storage()
+        .ok_or_else(|| Error::new(ErrorKind::Config, message))?;
+    Ok(storage.channel())
+}
+
+/// Storage Read fails the stream on an INTERVAL that Arrow can't hold, and names no column.
+pub fn blame_intervals(error: Error, columns: &Columns) -> Error {
+    let is_overflow = error.reason().is_some_and(|code| {
+        code == "OutOfRange" || error.message().to_lowercase().contains("interval")
+    });
+    let suspects = interval_paths(columns);
+    if !is_overflow || suspects.is_empty() {
+        return error;
+    }
+    error
+        .with_kind(ErrorKind::Conversion)
+        .with_context(format_args!(
+            "column `{}` may hold an INTERVAL past Arrow's 2,562,047 hours",
+            suspects.join("` or `")
+        ))
+}
+
+fn interval_paths(columns: &[Column]) -> Vec<String> {
+    let paths = |column: &Column| match column.sql_type().element() {
+        SqlType::Interval => vec![column.name().to_owned()],
+        _ => interval_paths(column.children())
+            .iter()
+            .map(|inner| format!("{}.{inner}", column.name()))
+            .collect(),
+    };
+    columns.iter().flat_map(paths).collect()
+}

@@ -1,0 +1,181 @@
+//! A result split into partitions, and read elsewhere.
+
+use bigquery_conformance::server::{Call, Code, Fault, Server, Table, ids, row};
+use bigquery_driver::{Client, ErrorKind, Partition, Partitions, ReadPath, Statement, TableRead};
+
+use crate::harness::*;
+
+async fn ids_of_each(client: &Client, split: &Partitions) -> Vec<Vec<i64>> {
+    let mut parts = Vec::new();
+    for partition in &split.partitions {
+        let partition = Partition::from_bytes(&partition.to_bytes()).unwrap();
+        let mut rows = client.read_partition(&partition).await.unwrap();
+        assert_eq!(rows.columns(), &split.columns);
+        parts.push(read_ids(&mut rows).await.unwrap());
+        assert_eq!(rows.statistics().read_path, split.statistics.read_path);
+    }
+    parts
+}
+
+fn assert_each_id_once(parts: &[Vec<i64>], count: usize) {
+    assert!(parts.iter().all(|part| !part.is_empty()));
+    let mut all = parts.concat();
+    all.sort_unstable();
+    assert_counts_up(&all, count);
+}
+
+#[tokio::test]
+async fn three_processes_together_see_every_id_once() {
+    if let Some(file) = child_case() {
+        let partition = Partition::from_bytes(&std::fs::read(&file).unwrap()).unwrap();
+        let conn = bigquery_driver::connect("").await.unwrap();
+        let mut rows = conn.client().read_partition(&partition).await.unwrap();
+        let ids = read_ids(&mut rows).await.unwrap();
+        return std::fs::write(file, serde_json::to_vec(&ids).unwrap()).unwrap();
+    }
+    for (option, path) in PATHS {
+        let server = Server::start()
+            .streams(7)
+            .message_rows(500)
+            .require_auth()
+            .allow_token("s3cret");
+        server.on_any(ids(30_000));
+        let url = format!("{}&access_token=s3cret&{option}", server.url_for_sign_in());
+        let conn = bigquery_driver::connect(&url).await.unwrap();
+        let split = conn.partition_query(Statement::new(SQL), 3).await.unwrap();
+        assert_eq!(
+            (split.partitions.len(), split.total_rows),
+            (3, Some(30_000))
+        );
+        assert_eq!(split.statistics.read_path, Some(path));
+
+        let folder = tempfile::tempdir().unwrap();
+        let read_in_child = |(number, partition): (usize, &Partition)| {
+            let (file, bytes) = (folder.path().join(number.to_string()), partition.to_bytes());
+            assert!(!String::from_utf8_lossy(&bytes).contains("s3cret"));
+            std::fs::write(&file, bytes).unwrap();
+            let test = "partitions::three_processes_together_see_every_id_once";
+            run_in_child(test, file.to_str().unwrap(), &[("BIGQUERY_URL", &url)]);
+            serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
+        };
+        let parts: Vec<Vec<i64>> = split
+            .partitions
+            .iter()
+            .enumerate()
+            .map(read_in_child)
+            .collect();
+        assert_each_id_once(&parts, 30_000);
+        assert_eq!(server.runs(SQL), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_sorted_or_limited_result_stays_in_one_partition() {
+    for (option, _) in PATHS {
+        let server = Server::start().streams(4).message_rows(100);
+        server.on_any(ids(3000));
+        let conn = connect(&server, option).await;
+        let split = conn
+            .partition_query(Statement::new("SELECT id FROM t ORDER BY id"), 4)
+            .await
+            .unwrap();
+        let parts = ids_of_each(conn.client(), &split).await;
+        assert_eq!(parts.len(), 1);
+        assert_counts_up(&parts[0], 3000);
+
+        let conn = connect(&server, &format!("{option}&max_rows=250")).await;
+        let split = conn.partition_query(Statement::new(SQL), 4).await.unwrap();
+        let sizes: Vec<_> = ids_of_each(conn.client(), &split)
+            .await
+            .iter()
+            .map(Vec::len)
+            .collect();
+        assert_eq!((sizes, split.total_rows), (vec![250], Some(250)));
+    }
+}
+
+#[tokio::test]
+async fn small_empty_and_denied_results_split_too() {
+    let server = Server::start().streams(2);
+    server.on("SELECT 'none'", ids(0)).on_any(ids(10));
+    let conn = connect(&server, "").await;
+    let empty = conn
+        .partition_query(Statement::new("SELECT 'none'"), 3)
+        .await
+        .unwrap();
+    assert_eq!((empty.partitions.len(), empty.columns.len()), (0, 1));
+
+    for (path, count) in [(ReadPath::StorageRead, 2), (ReadPath::RestPages, 3)] {
+        let split = conn.partition_query(Statement::new(SQL), 3).await.unwrap();
+        assert_eq!(
+            (split.statistics.read_path, split.partitions.len()),
+            (Some(path), count)
+        );
+        assert_each_id_once(&ids_of_each(conn.client(), &split).await, 10);
+        server.always(
+            Call::CreateReadSession,
+            Fault::status(Code::PermissionDenied, "no"),
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_table_splits_with_its_chosen_columns() {
+    for ((option, _), count) in PATHS.into_iter().zip([1, 3]) {
+        let server = Server::start().streams(6).message_rows(50);
+        server.table(
+            "d.t",
+            Table::generate("a STRING, b BOOL, id INT64", 900, |id| {
+                row!["x", true, id as i64]
+            }),
+        );
+        let conn = connect(&server, option).await;
+        let table = TableRead::new("d.t".parse().unwrap()).columns(["id", "a"]);
+        let split = conn.partition_table(table, 3).await.unwrap();
+        assert_eq!(split.partitions.len(), count);
+        assert_each_id_once(&ids_of_each(conn.client(), &split).await, 900);
+    }
+}
+
+#[tokio::test]
+async fn a_partition_whose_stream_breaks_or_ends_early_is_still_whole() {
+    let server = Server::start().streams(2).message_rows(100);
+    server
+        .on_any(ids(2000))
+        .fault(Call::ReadRows, Fault::EndEarly.after(2))
+        .fault(Call::ReadRows, Fault::Reset.after(1));
+    let conn = connect(&server, "").await;
+    let split = conn.partition_query(Statement::new(SQL), 2).await.unwrap();
+    assert_each_id_once(&ids_of_each(conn.client(), &split).await, 2000);
+}
+
+#[tokio::test]
+async fn what_cannot_be_split_or_read_is_refused() {
+    let server = Server::start();
+    server.on_any(ids(10));
+    let conn = connect(&server, "").await;
+    let split = |sql, most| conn.partition_query(Statement::new(sql), most);
+    assert_error(split(SQL, 0).await, ErrorKind::Usage, "0 partitions");
+    assert_error(
+        split("DELETE t WHERE TRUE", 2).await,
+        ErrorKind::Usage,
+        "read-only",
+    );
+    assert_eq!(server.calls(), []);
+    assert_error(
+        Partition::from_bytes(b"{}"),
+        ErrorKind::Usage,
+        "not a partition",
+    );
+
+    let bytes = split(SQL, 1).await.unwrap().partitions[0].to_bytes();
+    let newer = String::from_utf8(bytes)
+        .unwrap()
+        .replace("\"version\":1", "\"version\":2");
+    let newer = Partition::from_bytes(newer.as_bytes()).unwrap();
+    assert_error(
+        conn.client().read_partition(&newer).await,
+        ErrorKind::Usage,
+        "version is 2",
+    );
+}
