@@ -193,7 +193,9 @@ pub(super) fn create_session(
         state.next_serial()
     );
     let settings = &state.settings;
-    let ceiling = if max == 0 {
+    let ceiling = if table.single_stream {
+        1
+    } else if max == 0 {
         1000
     } else {
         max.min(1000) as usize

@@ -1,7 +1,8 @@
 //! Puts gRPC replies on the wire, frame by frame, with their faults.
 
+use std::ops::Range;
 use std::sync::{Arc, atomic::Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use googleapis_tonic_google_cloud_bigquery_storage_v1::google::{
@@ -15,6 +16,7 @@ use tonic::{Code, Status, metadata::MetadataValue};
 
 use super::fault::Fault;
 use super::grpc::{self, Stream};
+use super::network::{pause, time_for};
 use super::request::{Call, Request};
 use super::state::Shared;
 use super::transport::{Body, FLUSH, Link, Sender, raw_response, streamed, whole};
@@ -102,6 +104,55 @@ fn trailers_only(status: &Status) -> Response<Body> {
     response
 }
 
+fn frame(message: &impl Message) -> Bytes {
+    let length = message.encoded_len();
+    let mut frame = Vec::with_capacity(5 + length);
+    frame.push(0);
+    frame.extend((length as u32).to_be_bytes());
+    message.encode(&mut frame).expect("a Vec takes every write");
+    frame.into()
+}
+
+/// The gRPC message that carries one Arrow batch.
+pub(super) fn rows_frame(
+    arrow: Vec<u8>,
+    rows: usize,
+    schema: Option<read_rows_response::Schema>,
+) -> Bytes {
+    let batch = ArrowRecordBatch {
+        serialized_record_batch: arrow,
+        ..Default::default()
+    };
+    frame(&ReadRowsResponse {
+        row_count: rows as i64,
+        rows: Some(read_rows_response::Rows::ArrowRecordBatch(batch)),
+        schema,
+        ..Default::default()
+    })
+}
+
+fn next_frame(
+    stream: &Stream,
+    rows: Range<usize>,
+    schema: Option<read_rows_response::Schema>,
+    fault: &Fault,
+) -> Result<Bytes, String> {
+    let render = &stream.table.render;
+    if let (None, Fault::Pass) = (&schema, fault)
+        && let Some(frame) = render.frame(rows.clone(), &stream.columns, stream.codec)
+    {
+        return Ok(frame);
+    }
+    let mut arrow = render.message(rows.clone(), &stream.columns, stream.codec)?;
+    match fault {
+        // Damage to the values would go unnoticed: Arrow has no checksum.
+        Fault::CorruptArrow => arrow[8..40].fill(0xff),
+        Fault::CutArrow => arrow.truncate(arrow.len() / 2),
+        _ => {}
+    }
+    Ok(rows_frame(arrow, rows.len(), schema))
+}
+
 /// The sending half of a call. Its methods give `None` once the call is over.
 struct Wire {
     sender: Sender,
@@ -110,15 +161,11 @@ struct Wire {
 
 impl Wire {
     async fn message(&self, message: &impl Message) -> Option<()> {
-        let length = message.encoded_len();
-        let mut frame = Vec::with_capacity(5 + length);
-        frame.push(0);
-        frame.extend((length as u32).to_be_bytes());
-        message.encode(&mut frame).expect("a Vec takes every write");
-        self.sender
-            .send(Ok(Frame::data(Bytes::from(frame))))
-            .await
-            .ok()
+        self.data(frame(message)).await
+    }
+
+    async fn data(&self, frame: Bytes) -> Option<()> {
+        self.sender.send(Ok(Frame::data(frame))).await.ok()
     }
 
     async fn end(&self, status: &Status) -> Option<()> {
@@ -172,6 +219,8 @@ impl Wire {
             stream.schema.clone(),
         ));
         let mut blocks = stream.blocks(offset);
+        let rate = shared.state().settings.network.stream_bytes_per_second;
+        let mut made = Instant::now();
         for sent in 0.. {
             let fault = if sent == due { &fault } else { &Fault::Pass };
             self.strike(fault).await?;
@@ -184,36 +233,21 @@ impl Wire {
             }
             let Some(rows) = blocks.next() else { break };
             let row_count = rows.len();
-            let mut bytes = match stream
-                .table
-                .render
-                .message(rows, &stream.columns, stream.codec)
-            {
-                Ok(bytes) => bytes,
+            let frame = match next_frame(stream, rows, schema.take(), fault) {
+                Ok(frame) => frame,
                 Err(message) => return Some(Status::out_of_range(message)),
             };
-            match fault {
-                // Damage to the values would go unnoticed: Arrow has no checksum.
-                Fault::CorruptArrow => bytes[8..40].fill(0xff),
-                Fault::CutArrow => bytes.truncate(bytes.len() / 2),
-                _ => {}
-            }
+            made += time_for(frame.len(), rate);
+            pause(made.saturating_duration_since(Instant::now())).await;
             offset += row_count;
             stream.rows_sent.fetch_max(offset, SeqCst);
             // Counted when there is room but before it leaves, so no client is ahead of the count.
+            let waiting = Instant::now();
             drop(self.sender.reserve().await.ok()?);
+            // A stream makes up for a late timer, but not for a client that kept it waiting.
+            made += waiting.elapsed();
             shared.state().stats.messages_sent += 1;
-            let batch = ArrowRecordBatch {
-                serialized_record_batch: bytes,
-                ..Default::default()
-            };
-            self.message(&ReadRowsResponse {
-                row_count: row_count as i64,
-                rows: Some(read_rows_response::Rows::ArrowRecordBatch(batch)),
-                schema: schema.take(),
-                ..Default::default()
-            })
-            .await?;
+            self.data(frame).await?;
         }
         Some(Status::ok(""))
     }

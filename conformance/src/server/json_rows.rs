@@ -8,7 +8,7 @@ use super::schema::{Field, Type};
 use super::value::Value;
 
 /// The spelling of TIMESTAMP cells.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Timestamps {
     /// BigQuery's default: seconds as a double, which loses microseconds far from 1970.
     Float,

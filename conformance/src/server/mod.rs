@@ -28,6 +28,7 @@
 //! | Store a table | [`Server::table`] |
 //! | Break calls | [`Server::fault`], [`Server::always`], [`Server::hook`], with a [`Fault`] |
 //! | Demand a token | [`Server::require_auth`], [`Server::key_json`], [`Server::allow_token`] |
+//! | Measure a client | [`Block`], [`Server::network`] |
 //! | Assert | [`Server::requests`], [`Server::calls`], [`Server::runs`], [`Server::stats`] |
 //!
 //! The server has threads of its own, so it serves async, blocking and subprocess tests alike.
@@ -65,7 +66,9 @@ mod grpc;
 mod grpc_wire;
 mod job;
 mod json_rows;
+mod network;
 mod outcome;
+mod prepared;
 mod request;
 mod rest;
 mod rest_wire;
@@ -81,7 +84,9 @@ use std::{sync::Arc, time::Duration};
 
 pub use arrow_buffer::i256;
 pub use fault::{Edit, Fault};
+pub use network::Network;
 pub use outcome::Outcome;
+pub use prepared::Block;
 pub use request::{Call, Request};
 pub use schema::{Field, Mode, Schema, Type};
 pub use state::Stats;
@@ -200,6 +205,12 @@ impl Server {
             .stream_delays
             .insert(index, delay);
         self
+    }
+
+    /// Slows the service and the way to it.
+    #[must_use]
+    pub fn network(self, network: Network) -> Self {
+        self.with(|state| state.settings.network = network)
     }
 
     /// REST and gRPC answer 401 and `UNAUTHENTICATED` unless they get a live bearer token.

@@ -3,23 +3,24 @@
 use std::sync::{Arc, atomic::Ordering::SeqCst};
 use std::time::Duration;
 
-use bytes::Bytes;
 use serde_json::{Value as Json, json};
 
 use super::job::Job;
 use super::json_rows::Timestamps;
+use super::network::{pause, time_for};
 use super::outcome::{Effect, Failure};
 use super::request::{Call, Request};
 use super::state::{Shared, TableName};
 use super::submit::submit;
-use super::table::Table;
+use super::table::{Page, Table};
 use super::tokens;
 
 pub(super) struct Reply {
     pub status: u16,
     pub json: Json,
-    /// The elements of `rows`, kept as text because they are most of a reply.
-    pub rows: Bytes,
+    /// Kept as text, because rows are most of a reply.
+    pub page: Page,
+    cells: usize,
 }
 
 impl Reply {
@@ -27,7 +28,8 @@ impl Reply {
         Reply {
             status,
             json,
-            rows: Bytes::new(),
+            page: Page::default(),
+            cells: 0,
         }
     }
 }
@@ -42,7 +44,10 @@ pub(super) async fn answer(shared: &Shared, request: &Request, short_page: Optio
         short_page,
     };
     let answer = handler.dispatch().await;
-    answer.unwrap_or_else(|failure| Reply::new(failure.status, failure.body()))
+    let reply = answer.unwrap_or_else(|failure| Reply::new(failure.status, failure.body()));
+    let rate = shared.state().settings.network.page_cells_per_second;
+    pause(time_for(reply.cells, rate)).await;
+    reply
 }
 
 struct Handler<'a> {
@@ -194,17 +199,18 @@ impl Handler<'_> {
             .into_iter()
             .flatten()
             .fold(cap, usize::min);
-        let (rows, count) = table
+        let page = table
             .render
             .page(start..start + wanted, columns, paging.timestamps);
         json["totalRows"] = table.len.to_string().into();
-        if start + count < table.len {
-            json["pageToken"] = page_token(&paging.scope, start + count);
+        if start + page.rows < table.len {
+            json["pageToken"] = page_token(&paging.scope, start + page.rows);
         }
         Reply {
             status: 200,
             json,
-            rows,
+            cells: page.rows * columns.len(),
+            page,
         }
     }
 

@@ -5,8 +5,9 @@ use std::io::Write;
 use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use http::{Response, header};
+use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use super::fault::Fault;
 use super::request::Request;
@@ -38,25 +39,33 @@ pub(super) async fn respond(
     }
 
     let mut response = raw_response(reply.status, "application/json; charset=UTF-8", whole(""));
-    let mut text = encode(reply, request, &fault);
-    if let Fault::CutJson = fault {
-        text.truncate(text.len() / 2);
-    }
     let mentions_gzip = |name| {
         request
             .header(name)
             .is_some_and(|value| value.contains("gzip"))
     };
-    if mentions_gzip("accept-encoding") && mentions_gzip("user-agent") {
+    let gzip = mentions_gzip("accept-encoding") && mentions_gzip("user-agent");
+    if gzip {
+        response.headers_mut().insert(
+            header::CONTENT_ENCODING,
+            header::HeaderValue::from_static("gzip"),
+        );
+    }
+    if let Fault::Pass = fault
+        && let Some(body) = prepared_body(&reply, gzip)
+    {
+        return response.map(|_| body);
+    }
+    let mut text = encode(reply, request, &fault);
+    if let Fault::CutJson = fault {
+        text.truncate(text.len() / 2);
+    }
+    if gzip {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
         text = encoder
             .write_all(&text)
             .and_then(|()| encoder.finish())
             .expect("a Vec takes every write");
-        response.headers_mut().insert(
-            header::CONTENT_ENCODING,
-            header::HeaderValue::from_static("gzip"),
-        );
     }
     *response.body_mut() = match fault {
         Fault::CutBody | Fault::StallBody => streamed(|sender| async move {
@@ -90,13 +99,30 @@ fn encode(reply: Reply, request: &Request, fault: &Fault) -> Vec<u8> {
     .into_bytes()
 }
 
-/// As in BigQuery's replies, `rows` follows the schema and the token, and precedes the rest.
+/// A prepared page goes out as it is: not indented, and not copied unless it is gzipped.
+fn prepared_body(reply: &Reply, gzip: bool) -> Option<Body> {
+    let excerpt = reply.page.prepared.as_ref()?;
+    let (head, tail) = around_rows(reply.json.as_object()?);
+    if gzip {
+        return Some(whole(excerpt.gzip(head.as_bytes(), tail.as_bytes())));
+    }
+    let frames = [head.into(), reply.page.json.clone(), tail.into()].map(Frame::data);
+    Some(StreamBody::new(futures_util::stream::iter(frames.map(Ok))).boxed_unsync())
+}
+
 fn compact(reply: Reply) -> Vec<u8> {
+    match &reply.json {
+        Json::Object(members) if reply.page.rows > 0 => {
+            let (head, tail) = around_rows(members);
+            [head.as_bytes(), &reply.page.json, tail.as_bytes()].concat()
+        }
+        json => json.to_string().into_bytes(),
+    }
+}
+
+/// As in BigQuery's replies, `rows` follows the schema and the token, and precedes the rest.
+fn around_rows(members: &Map<String, Json>) -> (String, String) {
     const BEFORE_ROWS: [&str; 5] = ["kind", "schema", "jobReference", "totalRows", "pageToken"];
-    let members = match reply.json {
-        Json::Object(members) if !reply.rows.is_empty() => members,
-        json => return json.to_string().into_bytes(),
-    };
     let (mut head, mut tail) = (String::new(), String::new());
     for (key, value) in members {
         if BEFORE_ROWS.contains(&key.as_str()) {
@@ -105,14 +131,5 @@ fn compact(reply: Reply) -> Vec<u8> {
             tail += &format!(",\"{key}\":{value}");
         }
     }
-    [
-        b"{",
-        head.as_bytes(),
-        b"\"rows\":[",
-        &reply.rows,
-        b"]",
-        tail.as_bytes(),
-        b"}",
-    ]
-    .concat()
+    (format!("{{{head}\"rows\":["), format!("]{tail}}}"))
 }

@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::fault::Faults;
 use super::grpc::Stream;
 use super::job::Job;
+use super::network::{Line, Network};
 use super::outcome::{Failure, Outcome};
 use super::request::Request;
 use super::table::Table;
@@ -19,6 +20,7 @@ pub(super) struct Shared {
     state: Mutex<State>,
     /// Apart from the state, so that a test's hook may call the server.
     faults: Mutex<Faults>,
+    pub line: Line,
 }
 
 impl Shared {
@@ -39,6 +41,7 @@ pub(super) struct Settings {
     pub streams: usize,
     pub message_rows: usize,
     pub stream_delays: HashMap<usize, Duration>,
+    pub network: Network,
 }
 
 impl Default for Settings {
@@ -51,6 +54,7 @@ impl Default for Settings {
             streams: 1,
             message_rows: 8192,
             stream_delays: HashMap::new(),
+            network: Network::default(),
         }
     }
 }

@@ -8,16 +8,26 @@ use bytes::Bytes;
 
 use super::arrow_rows;
 use super::json_rows::{self, Timestamps};
+use super::prepared::Excerpt;
 use super::schema::Schema;
 use super::value::{Value, conform};
 
-const PAGE_BYTES: usize = 10_000_000;
+pub(super) const PAGE_BYTES: usize = 10_000_000;
+
+/// The rows of a REST reply.
+#[derive(Default)]
+pub(super) struct Page {
+    /// The elements of the `rows` array.
+    pub json: Bytes,
+    pub rows: usize,
+    /// Set if the text was prepared, and so can be sent and gzipped at little cost.
+    pub prepared: Option<Excerpt>,
+}
 
 /// Turns rows into wire bytes. The REST and gRPC handlers know rows by this alone.
 pub(super) trait Render: Send + Sync {
-    /// The elements of a `rows` array, and their number: fewer than asked if the page is full.
-    fn page(&self, rows: Range<usize>, columns: &[usize], timestamps: Timestamps)
-    -> (Bytes, usize);
+    /// Has fewer rows than asked if the page is full.
+    fn page(&self, rows: Range<usize>, columns: &[usize], timestamps: Timestamps) -> Page;
 
     /// One Arrow IPC record batch message.
     fn message(
@@ -26,6 +36,11 @@ pub(super) trait Render: Send + Sync {
         columns: &[usize],
         codec: Option<CompressionType>,
     ) -> Result<Vec<u8>, String>;
+
+    /// That batch as a whole gRPC message without a schema, if it is kept ready.
+    fn frame(&self, _: Range<usize>, _: &[usize], _: Option<CompressionType>) -> Option<Bytes> {
+        None
+    }
 }
 
 /// A schema and its rows: the result of a query, or a stored table. Cheap to clone.
@@ -37,6 +52,7 @@ pub struct Table {
     pub(super) len: usize,
     pub(super) render: Arc<dyn Render>,
     pub(super) view: bool,
+    pub(super) single_stream: bool,
     pub(super) streaming_rows: usize,
 }
 
@@ -84,6 +100,13 @@ impl Table {
         self
     }
 
+    /// Storage Read grants this table one stream at most, as it may a sorted result.
+    #[must_use]
+    pub fn single_stream(mut self) -> Self {
+        self.single_stream = true;
+        self
+    }
+
     /// Puts the last `rows` rows in the streaming buffer: `numRows` in `tables.get` omits them.
     #[must_use]
     pub fn streaming_buffer(mut self, rows: usize) -> Self {
@@ -101,11 +124,16 @@ impl Table {
             schema: schema.clone(),
             row,
         });
+        Self::rendered(schema, len, render)
+    }
+
+    pub(super) fn rendered(schema: Arc<Schema>, len: usize, render: Arc<dyn Render>) -> Self {
         Table {
             schema,
             len,
             render,
             view: false,
+            single_stream: false,
             streaming_rows: 0,
         }
     }
@@ -123,12 +151,7 @@ struct Computed<F> {
 }
 
 impl<F: Fn(usize) -> Vec<Value> + Send + Sync> Render for Computed<F> {
-    fn page(
-        &self,
-        rows: Range<usize>,
-        columns: &[usize],
-        timestamps: Timestamps,
-    ) -> (Bytes, usize) {
+    fn page(&self, rows: Range<usize>, columns: &[usize], timestamps: Timestamps) -> Page {
         let (mut page, mut count) = (Vec::new(), 0);
         for row in rows.map(&self.row) {
             let before = page.len();
@@ -143,7 +166,11 @@ impl<F: Fn(usize) -> Vec<Value> + Send + Sync> Render for Computed<F> {
             }
             count += 1;
         }
-        (page.into(), count)
+        Page {
+            json: page.into(),
+            rows: count,
+            prepared: None,
+        }
     }
 
     fn message(

@@ -15,7 +15,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use super::fault::Fault;
-use super::request::{Endpoint, Request};
+use super::network::pause;
+use super::request::{Call, Endpoint, Request};
 use super::state::Shared;
 use super::{grpc_wire, rest_wire};
 
@@ -65,15 +66,30 @@ pub(super) async fn listen(
         let (tls, shared) = (tls.clone(), shared.clone());
         shared.state().stats.open_connections += 1;
         tokio::spawn(async move {
-            if let Some(tls) = tls {
-                if let Ok(socket) = tls.accept(socket).await {
-                    serve(socket, endpoint, &shared).await;
-                }
+            let network = shared.state().settings.network;
+            if network.shapes_sockets() {
+                let relayed = network.relay(socket, shared.line.clone(), tls.is_some());
+                accept(relayed, tls, endpoint, &shared).await;
             } else {
-                serve(socket, endpoint, &shared).await;
+                accept(socket, tls, endpoint, &shared).await;
             }
             shared.state().stats.open_connections -= 1;
         });
+    }
+}
+
+async fn accept(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    tls: Option<TlsAcceptor>,
+    endpoint: Endpoint,
+    shared: &Arc<Shared>,
+) {
+    if let Some(tls) = tls {
+        if let Ok(socket) = tls.accept(socket).await {
+            serve(socket, endpoint, shared).await;
+        }
+    } else {
+        serve(socket, endpoint, shared).await;
     }
 }
 
@@ -104,6 +120,12 @@ async fn handle(
     let request = Request::new(endpoint, head, &body);
     shared.state().log.push(request.clone());
     let fault = shared.faults().choose(&request);
+    let network = shared.state().settings.network;
+    match request.call {
+        Call::ReadRows => {}
+        Call::CreateReadSession => pause(network.create_session).await,
+        _ => pause(network.rest_call).await,
+    }
     Ok(if request.call.is_grpc() {
         grpc_wire::respond(shared, link, &request, &body, fault).await
     } else {

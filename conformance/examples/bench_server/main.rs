@@ -1,0 +1,98 @@
+//! The server of `scripts/bench`. Usage: `bench_server ROWS…`
+//!
+//! For each count it has the table `bench.trips_ROWS`, and answers `SELECT * FROM` that table, with
+//! or without `ORDER BY id`. It prints these lines, and serves until it is killed:
+//!
+//! ```text
+//! bytes CODEC BYTES_PER_ROW
+//! table ROWS CHECKSUM SUM_OF_IDS
+//! server CONDITION URL
+//! ready
+//! ```
+
+mod trips;
+
+use std::time::Duration;
+
+use arrow_ipc::CompressionType;
+use bigquery_conformance::server::{Block, Call, Code, Fault, Network, Server};
+
+use trips::Trip;
+
+const MESSAGE_ROWS: usize = 8192;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let counts = std::env::args().skip(1).map(|count| count.parse());
+    let counts: Vec<usize> = counts
+        .collect::<Result<_, _>>()
+        .map_err(|_| "usage: bench_server ROWS…")?;
+
+    let trips = trips::block();
+    let block = Block::new(trips::SCHEMA, trips.iter().map(Trip::values));
+    for (name, codec) in [
+        ("none", None),
+        ("lz4", Some(CompressionType::LZ4_FRAME)),
+        ("zstd", Some(CompressionType::ZSTD)),
+    ] {
+        let bytes = block.bytes_per_row(MESSAGE_ROWS, codec);
+        println!("bytes {name} {bytes:.2}");
+    }
+    for &rows in &counts {
+        let checksum = trips::sum(&trips, rows, Trip::checksum);
+        let ids = trips::sum(&trips, rows, |trip| trip.id as u64);
+        println!("table {rows} {checksum} {ids}");
+    }
+
+    let model = Network {
+        rest_call: Duration::from_millis(100),
+        create_session: Duration::from_millis(300),
+        page_cells_per_second: Some(210_000.0),
+        stream_bytes_per_second: Some(15e6),
+        ..Network::default()
+    };
+    let round_trip = Network {
+        round_trip: Duration::from_millis(50),
+        ..model
+    };
+    let line = Network {
+        line_bytes_per_second: Some(25e6),
+        ..model
+    };
+    let _servers = [
+        ("plain", Network::default(), false),
+        ("denied", Network::default(), true),
+        ("model", model, false),
+        ("denied-model", model, true),
+        ("round-trip", round_trip, false),
+        ("line", line, false),
+    ]
+    .map(|(condition, network, denied)| {
+        let server = serve(&block, &counts, network, denied);
+        println!("server {condition} {}", server.url());
+        server
+    });
+    println!("ready");
+    loop {
+        std::thread::park();
+    }
+}
+
+fn serve(block: &Block, counts: &[usize], network: Network, denied: bool) -> Server {
+    let server = Server::start()
+        .streams(64)
+        .message_rows(MESSAGE_ROWS)
+        .network(network);
+    for &rows in counts {
+        let (name, table) = (format!("bench.trips_{rows}"), block.repeated(rows));
+        let sorted = table.clone().single_stream();
+        server.on(&format!("SELECT * FROM {name} ORDER BY id"), sorted);
+        server.on(&format!("SELECT * FROM {name}"), table.clone());
+        server.table(&name, table);
+    }
+    if denied {
+        let refusal = "the user does not have 'bigquery.readsessions.create' permission";
+        let refusal = Fault::status(Code::PermissionDenied, refusal);
+        server.always(Call::CreateReadSession, refusal);
+    }
+    server
+}
