@@ -78,7 +78,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn serve(block: &Block, counts: &[usize], network: Network, denied: bool) -> Server {
+    // The `bigquery` crate sends no routing header.
     let server = Server::start()
+        .optional_routing()
         .streams(64)
         .message_rows(MESSAGE_ROWS)
         .network(network);

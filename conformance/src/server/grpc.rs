@@ -100,8 +100,16 @@ fn accept<M: Message + Default>(
     message.ok_or_else(|| Status::invalid_argument("The body is not one gRPC request message"))
 }
 
-fn check_routing(request: &Request, key: &str, resource: &str) -> Result<(), Status> {
+fn check_routing(
+    state: &State,
+    request: &Request,
+    key: &str,
+    resource: &str,
+) -> Result<(), Status> {
     let header = request.header("x-goog-request-params").unwrap_or_default();
+    if header.is_empty() && state.settings.optional_routing {
+        return Ok(());
+    }
     if form_urlencoded::parse(header.as_bytes()).any(|(k, v)| k == key && v == resource) {
         return Ok(());
     }
@@ -163,7 +171,7 @@ pub(super) fn create_session(
 ) -> Result<ReadSession, Status> {
     let asked: CreateReadSessionRequest = accept(state, request, body)?;
     let mut session = asked.read_session.unwrap_or_default();
-    check_routing(request, "read_session.table", &session.table)?;
+    check_routing(state, request, "read_session.table", &session.table)?;
     if asked.parent.strip_prefix("projects/") != Some(&state.settings.project) {
         return Err(Status::permission_denied(format!(
             "the user does not have 'bigquery.readsessions.create' permission for '{}'",
@@ -242,7 +250,7 @@ pub(super) fn open_stream(
         read_stream,
         offset,
     } = accept(state, request, body)?;
-    check_routing(request, "read_stream", &read_stream)?;
+    check_routing(state, request, "read_stream", &read_stream)?;
     let Some(stream) = state.streams.get(&read_stream) else {
         return Err(Status::not_found(format!(
             "Not found: stream {read_stream}"

@@ -207,6 +207,12 @@ impl Server {
         self
     }
 
+    /// Accepts gRPC calls without `x-goog-request-params`, which some clients never send.
+    #[must_use]
+    pub fn optional_routing(self) -> Self {
+        self.with(|state| state.settings.optional_routing = true)
+    }
+
     /// Slows the service and the way to it.
     #[must_use]
     pub fn network(self, network: Network) -> Self {

@@ -1,0 +1,105 @@
+//! Reads a table with the `bigquery` crate, and prints its row count and checksum.
+//!
+//! The crate has two ways to serde structs. `rows` decodes them on each stream's task, which uses
+//! every core. `batch-rows` decodes them from batches on the consumer, which takes less CPU time.
+
+use bench_checksum::{Checksum, Trip};
+use bigquery::arrow_array::{cast::AsArray, types::Int64Type};
+use bigquery::*;
+use futures::TryStreamExt;
+use google_cloud_auth::credentials::anonymous;
+
+const USAGE: &str = "usage: peer-bigquery rows|batch-rows|batches \
+    PROJECT STORAGE_ENDPOINT DATASET TABLE STREAMS|default";
+
+/// The wrappers are what the crate's manual advises for hot paths. Every form of a NUMERIC with a
+/// fraction goes through text, and `f64` is the cheapest that is a number.
+#[derive(serde::Deserialize)]
+struct Row {
+    id: i64,
+    vendor: String,
+    pickup_at: BigQueryTimestamp,
+    dropoff_at: BigQueryTimestamp,
+    passengers: Option<i64>,
+    distance: f64,
+    zone: String,
+    shared: bool,
+    fare: f64,
+    tip: f64,
+    day: BigQueryDate,
+    receipt: String,
+}
+
+impl Row {
+    fn trip(&self) -> Trip<'_> {
+        let instant = |at: &BigQueryTimestamp| (at.0.as_second(), at.0.subsec_nanosecond().into());
+        let billionths = |amount: f64| (amount * 1e9 + 0.5) as i64;
+        let day = self.day.0;
+        Trip {
+            id: self.id,
+            vendor: &self.vendor,
+            pickup_at: instant(&self.pickup_at),
+            dropoff_at: instant(&self.dropoff_at),
+            passengers: self.passengers,
+            distance: self.distance,
+            zone: &self.zone,
+            shared: self.shared,
+            fare: billionths(self.fare),
+            tip: billionths(self.tip),
+            day: (day.year().into(), day.month().into(), day.day().into()),
+            receipt: &self.receipt,
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [mode, project, endpoint, dataset, table, streams] = &arguments[..] else {
+        return Err(USAGE.into());
+    };
+    // It connects to its v2 API at once, by gRPC, though this read never calls it.
+    let options = BigQueryDbOptions::new(project.clone())
+        .with_bigquery_api_url(endpoint.parse()?)
+        .with_bigquery_storage_api_url(endpoint.parse()?);
+    let db = BigQueryDb::with_options_auth(options, anonymous::Builder::new().build()).await?;
+
+    let mut options = BigQueryReadOptions::new();
+    if streams != "default" {
+        options = options.with_max_stream_count(streams.parse()?);
+    }
+    // Naming the columns saves a call for the table's schema.
+    let columns = paths!(Row::{
+        id, vendor, pickup_at, dropoff_at, passengers, distance, zone, shared, fare, tip, day, receipt
+    });
+    let table = BigQueryDatasetId::new(dataset)?.table(BigQueryTableId::new(table)?);
+    let select = db.fluent().select().fields(columns);
+    let read = select.from(table).options(options);
+
+    let mut checksum = Checksum::default();
+    match mode.as_str() {
+        "rows" => {
+            let mut rows = read.obj::<Row>().stream_query_with_errors().await?;
+            while let Some(row) = rows.try_next().await? {
+                checksum.add_row(row.trip());
+            }
+        }
+        "batch-rows" => {
+            let mut batches = read.record_batches().await?;
+            while let Some(batch) = batches.try_next().await? {
+                for row in BigQueryBatchRows::<Row>::new(&batch) {
+                    checksum.add_row(row?.trip());
+                }
+            }
+        }
+        "batches" => {
+            let mut batches = read.record_batches().await?;
+            while let Some(batch) = batches.try_next().await? {
+                checksum.add_ids(batch.column(0).as_primitive::<Int64Type>().values());
+            }
+        }
+        _ => return Err(USAGE.into()),
+    }
+    println!("{checksum}");
+    Ok(())
+}

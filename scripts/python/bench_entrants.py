@@ -1,0 +1,108 @@
+"""Builds the server and the entrants, and runs one entrant with its answer checked."""
+
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import bench_output
+from bench_process import BenchError, Usage, measure
+from bench_races import Entrant, Program
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGET = ROOT / "target"
+RELEASE = TARGET / "release"
+PEERS = TARGET / "bench" / "peers"
+
+
+def build(programs: set[Program]) -> None:
+    def cargo(target: Path, *arguments: str) -> None:
+        command = ["cargo", "build", "--release", "--target-dir", str(target), *arguments]
+        if subprocess.run(command, cwd=ROOT).returncode:
+            raise BenchError(f"`{' '.join(command)}` failed")
+
+    # One by one, so that none gets features that only another asks for.
+    cargo(TARGET, "--package", "bigquery-conformance", "--example", "bench_server")
+    if "ours" in programs:
+        cargo(TARGET, "--manifest-path", "bench/ours/Cargo.toml")
+    if "bqsql" in programs:
+        cargo(TARGET, "--package", "bqsql")
+    if programs & {"bigquery", "google"}:
+        cargo(PEERS, "--locked", "--manifest-path", "bench/peers/Cargo.toml")
+
+
+@dataclass
+class Server:
+    """What the server said when it started."""
+
+    bytes_per_row: dict[str, float] = field(default_factory=dict)
+    checksums: dict[int, int] = field(default_factory=dict)
+    id_sums: dict[int, int] = field(default_factory=dict)
+    urls: dict[str, str] = field(default_factory=dict)
+
+
+@contextmanager
+def serve(row_counts: set[int]) -> Iterator[Server]:
+    command = [str(RELEASE / "examples" / "bench_server"), *map(str, row_counts)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield read_announcement(process.stdout or [])
+        finally:
+            process.kill()
+
+
+def read_announcement(lines: Iterable[str]) -> Server:
+    server = Server()
+    for line in lines:
+        match line.split():
+            case ["bytes", codec, size]:
+                server.bytes_per_row[codec] = float(size)
+            case ["table", rows, checksum, ids]:
+                server.checksums[int(rows)] = int(checksum)
+                server.id_sums[int(rows)] = int(ids)
+            case ["server", condition, url]:
+                server.urls[condition] = url
+            case ["ready"]:
+                return server
+    raise BenchError("the server stopped before it was ready")
+
+
+def command_for(entrant: Entrant, url: str) -> list[str]:
+    parts = urlsplit(url)
+    options = dict(parse_qsl(parts.query))
+    project, rest, storage = parts.netloc, options["endpoint"], options["storage_endpoint"]
+    table = f"trips_{entrant.rows}"
+    sql = f"SELECT * FROM bench.{table}" + (" ORDER BY id" if entrant.sorted else "")
+    match entrant.program:
+        case "ours":
+            return [str(RELEASE / "bench-ours"), entrant.mode, url, sql]
+        case "bqsql":
+            return [str(RELEASE / "bqsql"), "--url", url, "query", "--format", entrant.mode, sql]
+        case "bigquery":
+            program, streams = PEERS / "release" / "peer-bigquery", entrant.streams or "default"
+            return [str(program), entrant.mode, project, storage, "bench", table, str(streams)]
+        case "google":
+            program, page_rows = PEERS / "release" / "peer-google", entrant.page_rows or "default"
+            return [str(program), project, rest, sql, str(page_rows)]
+        case "python":
+            script = ROOT / "bench" / "peers" / "peer_python.py"
+            return [sys.executable, str(script), project, rest, storage, f"bench.{table}"]
+
+
+def run(entrant: Entrant, server: Server, output: Path) -> Usage:
+    usage = measure(command_for(entrant, server.urls[entrant.condition]), output)
+    found: tuple[int, ...]
+    if entrant.program == "bqsql":
+        found = bench_output.checksum(output, entrant.mode)
+    else:
+        found = tuple(map(int, output.read_text().split()))
+    # Or the kernel would write gigabytes to disk during the next run.
+    output.unlink()
+    sums = server.id_sums if entrant.mode == "batches" else server.checksums
+    expected = (entrant.rows, sums[entrant.rows])
+    if found != expected:
+        raise BenchError(f"{entrant!r} gave the count and checksum {found}, not {expected}")
+    return usage

@@ -1,0 +1,141 @@
+"""Who races, under which conditions, and what the driver has to reach."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Literal
+
+MILLION = 1_000_000
+MEMORY_MIB = 256
+STREAM_BYTES_PER_SECOND = 15e6
+
+type Program = Literal["ours", "bqsql", "bigquery", "google", "python"]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One program with one task. Races that name an equal entrant share its runs."""
+
+    program: Program
+    mode: str = "rows"
+    condition: str = "plain"
+    rows: int = 10 * MILLION
+    streams: int | None = None
+    page_rows: int | None = None
+    sorted: bool = False
+
+    @property
+    def is_peer(self) -> bool:
+        return self.program not in ("ours", "bqsql")
+
+    def __str__(self) -> str:
+        name = {
+            "ours": "ours",
+            "bqsql": "`bqsql`",
+            "bigquery": "`bigquery`",
+            "google": "Google's crate",
+            "python": "Google's Python client",
+        }[self.program]
+        streams = f", {self.streams} streams" if self.streams else ""
+        return name + streams + (f", pages of {self.page_rows}" if self.page_rows else "")
+
+
+class Measure(Enum):
+    CPU_RATE = "rows per CPU second"
+    WALL_RATE = "rows per second"
+    STREAM_USE = "share of one stream's rate"
+    CPU_GROWTH = "growth of CPU time"
+    MEMORY_GROWTH = "growth of peak memory"
+    MEMORY = "peak memory"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The least ratio for a rate, and the most for growth and memory."""
+
+    measure: Measure
+    bound: float
+    against: Entrant | None = None
+
+
+@dataclass(frozen=True)
+class Race:
+    name: str
+    ours: Entrant
+    targets: list[Target]
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return [self.ours, *(target.against for target in self.targets if target.against)]
+
+    def without_peers(self) -> "Race":
+        own = [t for t in self.targets if not (t.against and t.against.is_peer)]
+        return replace(self, targets=own)
+
+
+def lead(condition: str) -> Race:
+    peers = [Entrant("bigquery", "rows", condition, streams=count) for count in (16, None)]
+    targets = [Target(Measure.WALL_RATE, 1, peer) for peer in peers]
+    return Race(condition, Entrant("ours", "rows", condition), targets)
+
+
+FLAT_MEMORY = Target(Measure.MEMORY, MEMORY_MIB)
+# It pages one request after another, so its rate is the same for any length. It never asks for
+# Storage Read, so a denial changes nothing for it either.
+GOOGLE_UNDER_MODEL = Entrant("google", condition="denied-model", rows=200_000)
+# Small pages stay in the processor's cache, and take a third of the CPU time of its default ones.
+GOOGLE_FOR_CPU = Entrant("google", condition="denied", rows=MILLION, page_rows=200)
+
+RACES = [
+    Race(
+        "rows",
+        Entrant("ours"),
+        [Target(Measure.CPU_RATE, 4.5, Entrant("bigquery", "batch-rows"))],
+    ),
+    Race(
+        "batches",
+        Entrant("ours", "batches"),
+        [
+            Target(Measure.CPU_RATE, 1.2, Entrant("bigquery", "batches")),
+            Target(Measure.CPU_RATE, 1.2, Entrant("python", "batches")),
+        ],
+    ),
+    Race(
+        "denied",
+        Entrant("ours", condition="denied", rows=MILLION),
+        [Target(Measure.CPU_RATE, 15, GOOGLE_FOR_CPU)],
+    ),
+    Race(
+        "model",
+        Entrant("ours", condition="model"),
+        [
+            Target(Measure.WALL_RATE, 5.5, Entrant("bigquery", condition="model", streams=2)),
+            Target(Measure.WALL_RATE, 1.3, Entrant("bigquery", condition="model", streams=16)),
+            Target(Measure.WALL_RATE, 150, GOOGLE_UNDER_MODEL),
+        ],
+    ),
+    Race(
+        "denied-model",
+        Entrant("ours", condition="denied-model", rows=MILLION),
+        [Target(Measure.WALL_RATE, 6, GOOGLE_UNDER_MODEL)],
+    ),
+    lead("round-trip"),
+    lead("line"),
+    Race(
+        "sorted",
+        Entrant("ours", condition="model", rows=2 * MILLION, sorted=True),
+        [Target(Measure.STREAM_USE, 0.9)],
+    ),
+    Race(
+        "scale",
+        Entrant("ours", rows=100 * MILLION),
+        [
+            FLAT_MEMORY,
+            Target(Measure.CPU_GROWTH, 12, Entrant("ours")),
+            Target(Measure.MEMORY_GROWTH, 1.5, Entrant("ours")),
+        ],
+    ),
+    Race("stalled", Entrant("ours", "stalled"), [FLAT_MEMORY]),
+    # Slow streams make the reader open more of them, and each has a window to fill.
+    Race("stalled-model", Entrant("ours", "stalled", "model"), [FLAT_MEMORY]),
+    *(Race(name, Entrant("bqsql", name), [FLAT_MEMORY]) for name in ("csv", "jsonl", "parquet")),
+]
