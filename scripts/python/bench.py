@@ -92,7 +92,9 @@ def bench(races: list[Race], runs: int | None) -> bool:
         output = Path(directory) / "output"
         print("Warming the server", file=sys.stderr)
         warm(entrants, server, output)
-        results = Results(interleave(entrants, server, output, runs), server.bytes_per_row["lz4"])
+        results = Results(
+            interleave(entrants, server, output, runs), min(server.bytes_per_row.values())
+        )
     sizes = ", ".join(f"{size:.0f} with {codec}" for codec, size in server.bytes_per_row.items())
     print(results.table(races))
     print(

@@ -6,6 +6,8 @@ from typing import Literal
 
 MILLION = 1_000_000
 MEMORY_MIB = 256
+# The model's, for the least time that one stream can take: a query, a session, then the bytes.
+STREAM_START_SECONDS = 0.1 + 0.3
 STREAM_BYTES_PER_SECOND = 15e6
 
 type Program = Literal["ours", "bqsql", "bigquery", "google", "python"]
@@ -42,7 +44,7 @@ class Entrant:
 class Measure(Enum):
     CPU_RATE = "rows per CPU second"
     WALL_RATE = "rows per second"
-    STREAM_USE = "share of one stream's rate"
+    STREAM_USE = "share of one stream's best rate"
     CPU_GROWTH = "growth of CPU time"
     MEMORY_GROWTH = "growth of peak memory"
     MEMORY = "peak memory"

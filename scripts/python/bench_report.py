@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from statistics import median
 
 from bench_process import Usage
-from bench_races import STREAM_BYTES_PER_SECOND, Entrant, Measure, Race, Target
+from bench_races import (
+    STREAM_BYTES_PER_SECOND,
+    STREAM_START_SECONDS,
+    Entrant,
+    Measure,
+    Race,
+    Target,
+)
 
 HEADER = (
     "| Race | Entrant | Rows | Runs | CPU s | Wall s | Peak MiB | Rows/CPU s | Rows/s "
@@ -17,7 +24,7 @@ HEADER = (
 @dataclass(frozen=True)
 class Results:
     runs: dict[Entrant, list[Usage]]
-    lz4_bytes_per_row: float
+    least_bytes_per_row: float
 
     def medians(self, entrant: Entrant) -> Usage:
         runs = self.runs[entrant]
@@ -36,7 +43,8 @@ class Results:
             case Measure.WALL_RATE:
                 return (entrant.rows / ours.wall) / (other.rows / theirs.wall)
             case Measure.STREAM_USE:
-                return entrant.rows * self.lz4_bytes_per_row / ours.wall / STREAM_BYTES_PER_SECOND
+                sending = entrant.rows * self.least_bytes_per_row / STREAM_BYTES_PER_SECOND
+                return (STREAM_START_SECONDS + sending) / ours.wall
             case Measure.CPU_GROWTH:
                 return ours.cpu / theirs.cpu
             case Measure.MEMORY_GROWTH:
