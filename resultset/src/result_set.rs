@@ -165,7 +165,7 @@ impl ResultSet {
 
     /// A value of the current row, by position from 0 or by name in any letter case. [`FromSql`]
     /// lists the types.
-    #[inline]
+    #[inline(always)]
     pub fn get<'a, T: FromSql<'a>>(&'a self, column: impl ColumnIndex) -> Result<T> {
         match Record::new(&self.current, self.row).cell(&column) {
             Some(cell) => T::from_sql(cell),

@@ -145,7 +145,7 @@ impl Builder {
     fn parse_and_push(&mut self, text: &str) -> Option<()> {
         match &mut self.values {
             Values::Bool(values) => values.append(cell_text::boolean(text)?),
-            Values::Int64(values) => values.push(text.parse().ok()?),
+            Values::Int64(values) => values.push(cell_text::integer(text)?),
             Values::Float64(values) => values.push(text.parse().ok()?),
             Values::Numeric(values, scale) => values.push(cell_text::numeric(text, *scale)?),
             Values::BigNumeric(values, scale) => values.push(cell_text::big_numeric(text, *scale)?),

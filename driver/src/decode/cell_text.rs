@@ -16,6 +16,30 @@ pub fn boolean(text: &str) -> Option<bool> {
     }
 }
 
+/// Takes eight digits at a time, which is half of a timestamp.
+#[inline]
+pub fn integer(text: &str) -> Option<i64> {
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Up to 18 digits can't overflow.
+    if !(1..=18).contains(&text.len()) || !text.as_bytes()[0].is_ascii_digit() {
+        return text.parse().ok();
+    }
+    let (head, words) = text.as_bytes().as_rchunks::<8>();
+    let mut number = u64::from(digits(head)?);
+    for word in words {
+        let word = u64::from_le_bytes(*word) ^ ZEROS;
+        // A byte is a digit if it is below 10 now, and so below 16 after adding 6.
+        if (word | word.wrapping_add(6 * ONES)) & (0xf0 * ONES) != 0 {
+            return None;
+        }
+        let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        number = number * 100_000_000 + (fours & 0xffff) * 10_000 + (fours >> 32);
+    }
+    Some(number.cast_signed())
+}
+
 #[inline]
 pub fn numeric(text: &str, scale: u8) -> Option<i128> {
     let number: Numeric = text.parse().ok()?;
@@ -82,7 +106,7 @@ pub fn datetime(text: &str) -> Option<i64> {
 /// seconds with a point or an exponent, as a server sends that ignores the request.
 #[inline]
 pub fn timestamp(text: &str) -> Option<i64> {
-    text.parse().ok().or_else(|| match text.strip_suffix('Z') {
+    integer(text).or_else(|| match text.strip_suffix('Z') {
         Some(utc) => datetime(utc),
         None => seconds(text).filter(|_| text.contains(['.', 'e', 'E'])),
     })

@@ -2,11 +2,10 @@
 
 use std::io::Read;
 
-use arrow_buffer::{Buffer, MutableBuffer};
+use arrow_buffer::Buffer;
 use bytes::Bytes;
 
-/// Arrow's preferred alignment.
-const ALIGNMENT: usize = 64;
+use super::pool::{ALIGNMENT, Pool};
 
 #[derive(Clone, Copy)]
 pub enum Codec {
@@ -54,9 +53,9 @@ impl Part {
     }
 }
 
-pub fn all(parts: &[Part]) -> Result<Vec<Buffer>, String> {
-    let mut body = MutableBuffer::from_len_zeroed(parts.iter().map(Part::space).sum());
-    let mut start = 0;
+pub fn all(parts: &[Part], pool: &Pool) -> Result<Vec<Buffer>, String> {
+    let mut body = pool.take(parts.iter().map(Part::space).sum());
+    let (mut start, mut zstd) = (0, None);
     for part in parts {
         if let Part::Compressed {
             codec,
@@ -64,10 +63,13 @@ pub fn all(parts: &[Part]) -> Result<Vec<Buffer>, String> {
             length,
         } = part
         {
-            let output = &mut body[start..start + length];
+            let output = &mut body.as_mut()[start..start + length];
             let written = match codec {
                 Codec::Lz4 => lz4_frame(data, output),
-                Codec::Zstd => zstd::bulk::decompress_to_buffer(data, output).ok(),
+                Codec::Zstd => zstd
+                    .get_or_insert_with(zstd::zstd_safe::DCtx::create)
+                    .decompress(output, data)
+                    .ok(),
             };
             if written != Some(*length) {
                 return Err(format!(
@@ -78,7 +80,7 @@ pub fn all(parts: &[Part]) -> Result<Vec<Buffer>, String> {
         start += part.space();
     }
 
-    let (body, mut start) = (Buffer::from(body), 0);
+    let (body, mut start) = (Buffer::from(Bytes::from_owner(body)), 0);
     let buffer = |part: &Part| {
         let buffer = match part {
             Part::Plain(bytes) => Buffer::from(bytes.clone()),

@@ -11,6 +11,7 @@ use arrow_schema::{DataType, Fields, SchemaRef};
 use bigquery_resultset::{Columns, Error, ErrorKind, Result};
 use bytes::Bytes;
 
+use super::Pool;
 use super::conform::{conform, positions};
 use super::inflate::{self, Codec, Part};
 
@@ -94,6 +95,7 @@ pub struct IpcDecoder {
     positions: Vec<usize>,
     columns: Columns,
     schema: SchemaRef,
+    pool: Pool,
 }
 
 impl IpcDecoder {
@@ -116,6 +118,7 @@ impl IpcDecoder {
             sent,
             columns: columns.clone(),
             schema: columns.to_arrow(),
+            pool: Pool::default(),
         };
         let empty: Vec<_> = decoder
             .sent
@@ -127,7 +130,7 @@ impl IpcDecoder {
     }
 
     pub fn decode(&self, message: IpcMessage) -> Result<RecordBatch> {
-        let buffers = inflate::all(&message.parts).map_err(malformed)?;
+        let buffers = inflate::all(&message.parts, &self.pool).map_err(malformed)?;
         let mut layout = Layout {
             nodes: message.nodes.iter(),
             buffers: buffers.into_iter(),

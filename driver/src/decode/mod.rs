@@ -7,6 +7,7 @@ mod conform;
 mod inflate;
 mod ipc;
 mod page;
+mod pool;
 mod rows;
 mod scanner;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use tokio::sync::Semaphore;
 
 pub use ipc::{IpcDecoder, IpcMessage};
 pub use page::Page;
+pub use pool::Pool;
 
 /// Less input than this is decoded sooner than another thread would wake.
 const INLINE_BYTES: usize = 16 << 10;

@@ -73,7 +73,7 @@ impl<'a> Scanner<'a> {
 
     /// A string's text, where the opening quote has been read and there is no escape. Otherwise
     /// the scanner stays where it is.
-    #[inline]
+    #[inline(always)]
     pub fn plain_string_body(&mut self) -> Option<&'a str> {
         let length = find_quote_or_backslash(self.rest())?;
         let end = self.at + length;
@@ -173,7 +173,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// Looks at eight bytes at a time. Most cells are too short for a vector search to pay.
-#[inline]
+#[inline(always)]
 fn find_quote_or_backslash(bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     // The high bit of the first byte that equals `byte` is set, and none before it.

@@ -12,7 +12,7 @@ use proptest::test_runner::{Config, RngSeed, TestRng};
 use serde_json::{Value as Json, json};
 
 use super::inflate::{self, Codec, Part};
-use super::{IpcDecoder, IpcMessage, Page, cell_text};
+use super::{IpcDecoder, IpcMessage, Page, Pool, cell_text};
 
 fn seeded(cases: u32) -> Config {
     Config {
@@ -204,6 +204,11 @@ proptest! {
     #![proptest_config(seeded(5000))]
 
     #[test]
+    fn integers_read_as_the_standard_library_reads_them(text in "[-+]?[0-9]{0,20}([/:.aé ][0-9]{0,9})?") {
+        prop_assert_eq!(cell_text::integer(&text), text.parse().ok());
+    }
+
+    #[test]
     fn a_damaged_message_gives_a_valid_batch_or_an_error(
         changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..6),
         in_schema in prop::bool::weighted(0.2),
@@ -235,11 +240,14 @@ fn every_kind_of_lz4_frame_inflates_to_exactly_its_length() {
         encoder.write_all(&data).unwrap();
         let frame = Bytes::from(encoder.finish().unwrap());
         let inflate = |data, length| {
-            inflate::all(&[Part::Compressed {
-                codec: Codec::Lz4,
-                data,
-                length,
-            }])
+            inflate::all(
+                &[Part::Compressed {
+                    codec: Codec::Lz4,
+                    data,
+                    length,
+                }],
+                &Pool::default(),
+            )
         };
         assert!(inflate(frame.clone(), data.len()).unwrap()[0].as_slice() == data);
         assert!(inflate(frame.clone(), data.len() - 1).is_err());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::storage::{Channel, STREAM_WINDOW};
+use crate::storage::Channel;
 
 /// Enough that the server's limit on each stream isn't taken for the line's.
 pub const TIMED_STREAMS: usize = 8;
@@ -32,7 +32,7 @@ pub async fn is_slow(channel: &Channel, streams: usize, json_bytes: u64) -> bool
     if arrival(channel, FLOWING_BYTES, LONGEST_WAIT).await.0 < FLOWING_BYTES {
         return false;
     }
-    let enough = streams as u64 * u64::from(STREAM_WINDOW) / 2;
+    let enough = streams as u64 * u64::from(channel.stream_window()) / 2;
     let (bytes, elapsed) = arrival(channel, enough, LONGEST_TIMING).await;
     let rate = bytes as f64 / elapsed.as_secs_f64();
     let seconds_saved = (json_bytes / JSON_BYTES_A_LZ4_BYTE) as f64 * SHARE_SAVED / rate;

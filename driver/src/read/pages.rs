@@ -70,7 +70,8 @@ struct PageSize {
 
 impl PageSize {
     fn new(sink: &Sink, pages_in_flight: u64) -> Self {
-        let share = sink.limit() as u64 / (pages_in_flight * MEMORY_PER_JSON_BYTE);
+        // There is always room for one page to wait while the next is fetched.
+        let share = sink.limit() as u64 / (pages_in_flight.max(2) * MEMORY_PER_JSON_BYTE);
         Self {
             json_bytes: share.clamp(PAGE_JSON_BYTES.start, PAGE_JSON_BYTES.end),
             row_bytes: None,
@@ -193,7 +194,7 @@ async fn by_token(
     limit: Option<u64>,
     sink: &Sink,
 ) -> Result<()> {
-    let (mut size, mut received, mut promised) = (PageSize::new(sink, 2), 0, None);
+    let (mut size, mut received, mut promised) = (PageSize::new(sink, 1), 0, None);
     let (mut held, mut start, limit) = (first, Start::Row(0), limit.unwrap_or(u64::MAX));
     let mut tokens = HashSet::new();
     while received < limit {

@@ -115,7 +115,12 @@ impl Session {
         terms: Terms,
         columns: &Columns,
     ) -> Result<Self> {
-        let (channel, retry) = (channel(client)?, client.config().retry);
+        let streams = if request.ordered {
+            1
+        } else {
+            client.config().max_streams
+        };
+        let (channel, retry) = (channel(client, streams)?, client.config().retry);
         let retry = if terms.may_fall_back {
             retry.brief()
         } else {
@@ -145,7 +150,7 @@ impl Session {
         schema: Bytes,
         columns: &Columns,
     ) -> Result<Self> {
-        Self::on(channel(client)?, streams, schema, columns)
+        Self::on(channel(client, streams.len())?, streams, schema, columns)
     }
 
     fn on(
@@ -164,12 +169,12 @@ impl Session {
     }
 }
 
-fn channel(client: &Client) -> Result<Channel> {
+fn channel(client: &Client, streams: usize) -> Result<Channel> {
     let message = "these rows need Storage Read, but endpoint is set and storage_endpoint is not";
     let storage = client
         .storage()
         .ok_or_else(|| Error::new(ErrorKind::Config, message))?;
-    Ok(storage.channel())
+    Ok(storage.channel(streams))
 }
 
 /// Storage Read fails the stream on an INTERVAL that Arrow can't hold, and names no column.

@@ -18,7 +18,7 @@ use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Method, Request, StatusCode, Uri};
 use serde::de::DeserializeOwned;
 
-use crate::decode::Decoders;
+use crate::decode::{Decoders, Pool};
 use crate::retry::{Fault, Retry, RetryPolicy};
 use crate::transport::{Http, Identity, Reply, escape};
 pub use errors::{duplicate_job, is_job_failure_passing};
@@ -41,6 +41,8 @@ pub struct Call {
     target: String,
     body: Bytes,
     wait: Duration,
+    /// Shared with the calls that are cloned from this one, as a read's pages are.
+    pool: Pool,
 }
 
 impl Call {
@@ -55,6 +57,7 @@ impl Call {
             target: segments.join("/") + "?prettyPrint=false",
             body: Bytes::new(),
             wait: Duration::ZERO,
+            pool: Pool::default(),
         }
     }
 
@@ -119,10 +122,10 @@ impl Rest {
         let status = reply.0.status();
         tracing::trace!(method = %call.method, target = %call.target, %status, "REST call");
 
-        let size = reply.0.body().len();
+        let (size, pool) = (reply.0.body().len(), call.pool.clone());
         let read = move || match status.is_success() {
-            true => parse(&reply.into_body()?),
-            false => Err(refusal(reply)),
+            true => reply.read(&pool, parse),
+            false => Err(refusal(&reply)),
         };
         let mut outcome = self.decoders.start(size, read).await.await?;
         if let (StatusCode::UNAUTHORIZED, Err(fault)) = (status, &mut outcome) {
@@ -155,14 +158,18 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Fault> {
     serde_json::from_slice(body).map_err(|why| Fault::malformed(format_args!("bad JSON: {why}")))
 }
 
-fn refusal(reply: Reply) -> Fault {
+fn refusal(reply: &Reply) -> Fault {
     let status = reply.0.status();
     let seconds = reply
         .0
         .headers()
         .get(RETRY_AFTER)
         .and_then(|value| value.to_str().ok()?.parse().ok());
-    let mut fault = errors::from_reply(status, &reply.into_body().unwrap_or_default());
+    let mut fault = reply
+        .read(&Pool::default(), |body| {
+            Ok(errors::from_reply(status, body))
+        })
+        .unwrap_or_else(|_| errors::from_reply(status, &[]));
     if let Retry::Patiently(delay) = &mut fault.retry {
         *delay = seconds.map(Duration::from_secs);
     }

@@ -33,16 +33,16 @@ const READ_ROWS: &str = "/google.cloud.bigquery.storage.v1.BigQueryRead/ReadRows
 
 /// BigQuery sends at most 128 MB at a time.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
-/// What a paused stream may hold unread, and what keeps a busy one full over a long round trip.
-pub const STREAM_WINDOW: u32 = 2 << 20;
 /// Above the sum of the streams' windows, so that paused streams never starve the others.
-const CONNECTION_WINDOW: u32 = 1 << 30;
+const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
 const MAX_FRAME_BYTES: u32 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Http2 {
     client: legacy::Client<Connector, Body>,
     received: Arc<AtomicU64>,
+    /// What a paused stream may hold unread, and what keeps a busy one full over a long round trip.
+    pub window: u32,
 }
 
 /// Goes back to its `Storage` when dropped.
@@ -52,8 +52,8 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub(super) fn new(storage: Storage, idle: Option<Http2>) -> Self {
-        let connection = Mutex::new(idle.unwrap_or_else(|| connection(&storage)));
+    pub(super) fn new(storage: Storage, idle: Option<Http2>, window: u32) -> Self {
+        let connection = Mutex::new(idle.unwrap_or_else(|| connection(&storage, window)));
         Self {
             storage,
             connection,
@@ -63,6 +63,10 @@ impl Channel {
     /// The bytes that have come over the socket, whether or not any stream has been read.
     pub fn bytes_received(&self) -> u64 {
         lock(&self.connection).received.load(Ordering::Relaxed)
+    }
+
+    pub fn stream_window(&self) -> u32 {
+        lock(&self.connection).window
     }
 
     fn current(&self) -> Http2 {
@@ -127,16 +131,20 @@ impl Drop for Channel {
     }
 }
 
-fn connection(storage: &Storage) -> Http2 {
+fn connection(storage: &Storage, window: u32) -> Http2 {
     let received = Arc::default();
     let client = legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .http2_only(true)
-        .http2_initial_stream_window_size(STREAM_WINDOW)
+        .http2_initial_stream_window_size(window)
         .http2_initial_connection_window_size(CONNECTION_WINDOW)
         .http2_max_frame_size(MAX_FRAME_BYTES)
         .build(storage.0.connector.counting(&received));
-    Http2 { client, received }
+    Http2 {
+        client,
+        received,
+        window,
+    }
 }
 
 /// One attempt at one call.
@@ -183,7 +191,8 @@ impl Call<'_> {
             storage,
             connection: current,
         } = self.channel;
-        *lock(current) = connection(storage);
+        let mut current = lock(current);
+        *current = connection(storage, current.window);
         let message = format!("Storage Read sent nothing for {silence:?}");
         Fault::lost(Error::new(ErrorKind::Unavailable, message))
     }

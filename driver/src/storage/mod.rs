@@ -15,10 +15,12 @@ use tokio::time::Instant;
 use crate::Config;
 use crate::lock;
 use crate::transport::{Connector, Identity};
-pub use channel::{Channel, STREAM_WINDOW};
+pub use channel::Channel;
 
 /// Connections kept for later reads.
 const IDLE_CHANNELS: usize = 4;
+const LEAST_WINDOW: u32 = 1 << 20;
+const GREATEST_WINDOW: u32 = 16 << 20;
 
 #[derive(Clone)]
 pub struct Storage(Arc<Shared>);
@@ -28,6 +30,7 @@ struct Shared {
     connector: Connector,
     identity: Identity,
     silence: Duration,
+    buffer_bytes: usize,
     idle: Mutex<Vec<channel::Http2>>,
     refusal: Mutex<Option<(Error, Instant)>>,
     line_slow_until: Mutex<Option<Instant>>,
@@ -40,6 +43,7 @@ impl Storage {
             connector: connector.for_http2(),
             identity,
             silence: config.request_timeout,
+            buffer_bytes: config.buffer_bytes,
             idle: Mutex::default(),
             refusal: Mutex::default(),
             line_slow_until: Mutex::default(),
@@ -48,15 +52,27 @@ impl Storage {
 
     /// A connection for one cursor alone, so that its paused streams can't use up the window or
     /// the stream limit of another's.
-    pub fn channel(&self) -> Channel {
-        let idle = lock(&self.0.idle).pop();
-        Channel::new(self.clone(), idle)
+    ///
+    /// Its `streams` share windows of about the buffer's size, so a lone one is kept busy.
+    pub fn channel(&self, streams: usize) -> Channel {
+        let share = u32::try_from(self.0.buffer_bytes / 4 * 3 / streams.max(1)).unwrap_or(u32::MAX);
+        let window = share.clamp(LEAST_WINDOW, GREATEST_WINDOW);
+        let mut idle = lock(&self.0.idle);
+        let alike = idle
+            .iter()
+            .rposition(|connection| connection.window == window);
+        Channel::new(
+            self.clone(),
+            alike.map(|position| idle.remove(position)),
+            window,
+        )
     }
 
     fn give_back(&self, connection: channel::Http2) {
         let mut idle = lock(&self.0.idle);
-        if idle.len() < IDLE_CHANNELS {
-            idle.push(connection);
+        idle.push(connection);
+        if idle.len() > IDLE_CHANNELS {
+            idle.remove(0);
         }
     }
 

@@ -1,6 +1,5 @@
 //! One HTTP exchange, with a deadline and a size limit.
 
-use std::io::Read;
 use std::time::Duration;
 
 use bigquery_auth::{BoxError, HttpClient};
@@ -15,6 +14,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use tokio::time::timeout;
 
 use super::{Connector, root_cause};
+use crate::decode::Pool;
 use crate::retry::Fault;
 
 /// BigQuery's largest row is 100 MB, which JSON's escapes and base64 make longer.
@@ -120,30 +120,35 @@ fn check_size(bytes: usize) -> Result<(), Fault> {
 }
 
 impl Reply {
-    /// The body, inflated. For a large reply this is work for a blocking thread.
-    pub fn into_body(self) -> Result<Vec<u8>, Fault> {
-        let (head, body) = self.0.into_parts();
-        if head
-            .headers
+    /// Gives the body to `read`, inflated. For a large reply this is work for a blocking thread.
+    pub fn read<T>(
+        &self,
+        pool: &Pool,
+        read: impl FnOnce(&[u8]) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let body = self.0.body();
+        if self
+            .0
+            .headers()
             .get(CONTENT_ENCODING)
             .is_none_or(|coding| coding != "gzip")
         {
-            return Ok(body);
+            return read(body);
         }
         // A gzip stream ends with its inflated size, and deflate shrinks at most 1,032 to 1.
-        let claimed = body
+        let damaged = || Fault::malformed("its gzip is cut short or damaged");
+        let size = body
             .last_chunk()
             .map_or(0, |size| u32::from_le_bytes(*size)) as usize;
-        let likely = claimed
-            .min(body.len().saturating_mul(1032))
-            .min(MAX_REPLY_BYTES);
-        let mut inflated = Vec::with_capacity(likely + 1);
-        flate2::bufread::MultiGzDecoder::new(&body[..])
-            .take(MAX_REPLY_BYTES as u64 + 1)
-            .read_to_end(&mut inflated)
-            .map_err(|why| Fault::malformed(format_args!("its gzip is cut or damaged: {why}")))?;
-        check_size(inflated.len())?;
-        Ok(inflated)
+        if size > body.len().saturating_mul(1032) {
+            return Err(damaged());
+        }
+        check_size(size)?;
+        let mut inflated = pool.take(size);
+        match libdeflater::Decompressor::new().gzip_decompress(body, inflated.as_mut()) {
+            Ok(written) if written == size => read(inflated.as_ref()),
+            _ => Err(damaged()),
+        }
     }
 }
 

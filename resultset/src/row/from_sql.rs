@@ -48,7 +48,7 @@ pub trait FromSql<'a>: Sized {
 macro_rules! from_sql {
     ($type:ty, |$cell:ident| $variant:ident($values:ident) => $read:expr, else $other:expr) => {
         impl<'a> FromSql<'a> for $type {
-            #[inline]
+            #[inline(always)]
             fn from_sql($cell: Cell<'a>) -> Result<Self> {
                 match $cell.present() {
                     Some(Values::$variant($values)) => Ok($read),
@@ -175,7 +175,7 @@ impl FromSql<'_> for serde_json::Value {
 }
 
 impl<'a, T: FromSql<'a>> FromSql<'a> for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn from_sql(cell: Cell<'a>) -> Result<Self> {
         if cell.is_null() {
             Ok(None)

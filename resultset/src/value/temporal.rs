@@ -3,7 +3,8 @@
 //! A batch is checked against the ranges here when the cursor takes it, so a getter's conversion
 //! can't fail.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use std::sync::LazyLock;
 
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 
@@ -15,8 +16,24 @@ pub const INSTANTS: RangeInclusive<i64> =
     *DAYS.start() as i64 * MICROS_A_DAY..=*DAYS.end() as i64 * MICROS_A_DAY;
 pub const TIMES: RangeInclusive<i64> = 0..=MICROS_A_DAY - 1;
 
+/// The years 1947 to 2081. Looking a date up is several times faster than chrono's arithmetic.
+const COMMON_DAYS: Range<i32> = -8_192..40_960;
+static COMMON_DATES: LazyLock<Box<[NaiveDate]>> = LazyLock::new(|| {
+    any_date(COMMON_DAYS.start)
+        .iter_days()
+        .take(COMMON_DAYS.len())
+        .collect()
+});
+
 #[inline]
 pub fn date(days: i32) -> NaiveDate {
+    match COMMON_DATES.get(days.wrapping_sub(COMMON_DAYS.start) as usize) {
+        Some(date) => *date,
+        None => any_date(days),
+    }
+}
+
+fn any_date(days: i32) -> NaiveDate {
     NaiveDate::from_epoch_days(days).unwrap_or_default()
 }
 

@@ -1,6 +1,7 @@
 //! The text form of each value: the spelling of Google's `bq`, with no fraction of a second lost.
 
 use std::fmt::{self, Display, Write};
+use std::io;
 
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
@@ -61,10 +62,15 @@ fn write_float(f: &mut fmt::Formatter<'_>, value: f64) -> fmt::Result {
     } else if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
         write!(f, "{value:?}")
     } else {
-        let text = format!("{value:E}");
+        // The longest is `-2.2250738585072014E-308`.
+        let mut buffer = [0; 24];
+        let mut free = &mut buffer[..];
+        io::Write::write_fmt(&mut free, format_args!("{value:E}")).map_err(|_| fmt::Error)?;
+        let unused = free.len();
+        let text = str::from_utf8(&buffer[..buffer.len() - unused]).map_err(|_| fmt::Error)?;
         match text.split_once('E') {
             Some((digit, exponent)) if !digit.contains('.') => write!(f, "{digit}.0E{exponent}"),
-            _ => f.write_str(&text),
+            _ => f.write_str(text),
         }
     }
 }

@@ -61,6 +61,12 @@ proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
+    fn any_date_reads_back(days in prop_oneof![-8_194..-8_190, 40_958..40_962, -9_000..42_000, -719_162..2_932_896]) {
+        let date = NaiveDate::from_epoch_days(days).unwrap();
+        prop_assert_eq!(cell(date).get_date(0)?, date);
+    }
+
+    #[test]
     fn a_float_survives_its_text(bits: u64) {
         let number = f64::from_bits(bits);
         let back: f64 = parsed(&cell(number).get_value(0).unwrap().to_string());

@@ -75,7 +75,11 @@ async fn a_broken_first_reply_fails_the_statement() {
 async fn a_broken_page_fails_the_cursor_for_good() {
     let mut faults = broken_pages();
     faults.extend([
-        (Fault::reply(200, "{}"), Protocol, "the server sent 0"),
+        (
+            Fault::reply(200, "{}"),
+            Protocol,
+            "neither rows nor a count",
+        ),
         (
             with("/rows", json!(vec![json!({"f": [{"v": "1"}]}); 9])),
             Protocol,
