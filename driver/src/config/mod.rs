@@ -64,7 +64,7 @@ pub enum ReadApi {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Compression {
-    /// LZ4, unless a large read finds the line so slow that ZSTD would save time.
+    /// LZ4, but ZSTD where that saves time: for a sorted result, and on a slow line.
     #[default]
     Auto,
     /// Cheap to decode.

@@ -114,7 +114,7 @@ pub static OPTIONS: &[OptionSpec] = &[
         |config, text| Ok(config.buffer_bytes(bytes(text)?))).or("64MiB"),
     option("max_streams", "COUNT", "The most Storage Read streams for one cursor, up to 100",
         |config, text| Ok(config.max_streams(count(text)?))).or("32"),
-    option("compression", "auto|lz4|zstd|none", "How Storage Read compresses its batches; auto is LZ4, or ZSTD on a slow line",
+    option("compression", "auto|lz4|zstd|none", "How Storage Read compresses its batches; auto is LZ4, or ZSTD for sorted rows and slow lines",
         |config, text| {
             let choices = [("auto", Compression::Auto), ("lz4", Compression::Lz4), ("zstd", Compression::Zstd), ("none", Compression::None)];
             Ok(config.compression(choice(text, &choices)?))

@@ -130,41 +130,51 @@ impl Builder {
         }
     }
 
-    #[inline]
     pub fn push_text(&mut self, text: &str) -> Result<()> {
-        match self.parse_and_push(text) {
-            Some(()) => {
-                self.nulls.append_non_null();
-                Ok(())
-            }
-            None => Err(self.unreadable(text)),
+        match self.push_common(text) || self.push_rare(text).is_some() {
+            true => Ok(()),
+            false => Err(self.unreadable(text)),
         }
     }
 
-    #[inline]
-    fn parse_and_push(&mut self, text: &str) -> Option<()> {
+    /// Takes a valid cell of the types that are quick to read, and leaves any other alone.
+    #[inline(always)]
+    pub fn push_common(&mut self, text: &str) -> bool {
+        let pushed = match &mut self.values {
+            Values::Bool(values) => cell_text::boolean(text).map(|value| values.append(value)),
+            Values::Int64(values) => cell_text::integer(text).map(|value| values.push(value)),
+            Values::Float64(values) => text.parse().ok().map(|value| values.push(value)),
+            Values::Numeric(values, scale) => {
+                cell_text::numeric(text, *scale).map(|value| values.push(value))
+            }
+            Values::Date(values) => cell_text::date(text).map(|value| values.push(value)),
+            Values::Timestamp(values) => cell_text::timestamp(text).map(|value| values.push(value)),
+            Values::Text(strings) | Values::Unknown(strings) => {
+                strings.push(text);
+                Some(())
+            }
+            _ => None,
+        };
+        pushed.inspect(|()| self.nulls.append_non_null()).is_some()
+    }
+
+    fn push_rare(&mut self, text: &str) -> Option<()> {
         match &mut self.values {
-            Values::Bool(values) => values.append(cell_text::boolean(text)?),
-            Values::Int64(values) => values.push(cell_text::integer(text)?),
-            Values::Float64(values) => values.push(text.parse().ok()?),
-            Values::Numeric(values, scale) => values.push(cell_text::numeric(text, *scale)?),
             Values::BigNumeric(values, scale) => values.push(cell_text::big_numeric(text, *scale)?),
-            Values::Text(strings) | Values::Unknown(strings) => strings.push(text),
             Values::Picos(strings) => strings.push(&cell_text::picosecond_timestamp(text)?),
             Values::Bytes(strings) => {
                 STANDARD.decode_vec(text, &mut strings.bytes).ok()?;
                 strings.end_value();
             }
-            Values::Date(values) => values.push(cell_text::date(text)?),
             Values::Time(values) => values.push(cell_text::time(text)?),
             Values::DateTime(values) => values.push(cell_text::datetime(text)?),
-            Values::Timestamp(values) => values.push(cell_text::timestamp(text)?),
             Values::Interval(values) => {
                 values.push(text.parse::<Interval>().ok()?.try_into().ok()?)
             }
             Values::Range(bounds) => push_bounds(bounds, text)?,
-            Values::Struct(_) | Values::List { .. } => return None,
+            _ => return None,
         }
+        self.nulls.append_non_null();
         Some(())
     }
 

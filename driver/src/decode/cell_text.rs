@@ -17,7 +17,7 @@ pub fn boolean(text: &str) -> Option<bool> {
 }
 
 /// Takes eight digits at a time, which is half of a timestamp.
-#[inline]
+#[inline(always)]
 pub fn integer(text: &str) -> Option<i64> {
     const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
     const ONES: u64 = u64::from_le_bytes([1; 8]);
@@ -40,7 +40,7 @@ pub fn integer(text: &str) -> Option<i64> {
     Some(number.cast_signed())
 }
 
-#[inline]
+#[inline(always)]
 pub fn numeric(text: &str, scale: u8) -> Option<i128> {
     let number: Numeric = text.parse().ok()?;
     match scale {
@@ -104,12 +104,17 @@ pub fn datetime(text: &str) -> Option<i64> {
 
 /// Whole microseconds, as the driver asks; RFC 3339, as it asks beside picosecond columns; or
 /// seconds with a point or an exponent, as a server sends that ignores the request.
-#[inline]
+#[inline(always)]
 pub fn timestamp(text: &str) -> Option<i64> {
-    integer(text).or_else(|| match text.strip_suffix('Z') {
+    integer(text).or_else(|| spelled_timestamp(text))
+}
+
+#[inline(never)]
+fn spelled_timestamp(text: &str) -> Option<i64> {
+    match text.strip_suffix('Z') {
         Some(utc) => datetime(utc),
         None => seconds(text).filter(|_| text.contains(['.', 'e', 'E'])),
-    })
+    }
 }
 
 /// Digits past the microsecond are the noise of the double that the server printed.

@@ -22,7 +22,7 @@ use tokio::sync::Semaphore;
 
 pub use ipc::{IpcDecoder, IpcMessage};
 pub use page::Page;
-pub use pool::Pool;
+pub use pool::{Block, Pool};
 
 /// Less input than this is decoded sooner than another thread would wake.
 const INLINE_BYTES: usize = 16 << 10;

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::lock;
 
-/// Enough to smooth a reader's bursts. It is memory beyond `buffer_bytes`.
-const IDLE_BYTES: usize = 12 << 20;
+/// Only blocks that were in use together can be idle together, so this adds nothing to a read's
+/// peak. It matters after a caller has let go of many batches that it kept.
+const IDLE_BYTES: usize = 64 << 20;
 /// Arrow's preferred alignment.
 pub const ALIGNMENT: usize = 64;
 

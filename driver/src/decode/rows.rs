@@ -37,11 +37,16 @@ fn record(scanner: &mut Scanner<'_>, fields: &mut [Builder]) -> Scanned<()> {
         }
         scanner.expect(b'[')?;
     }
-    for (position, field) in fields.iter_mut().enumerate() {
-        if position > 0 && !scanner.eat(b',') {
+    let mut read = 0;
+    while read < count {
+        if read > 0 && !scanner.eat(b',') {
             return Err(wrong_count(scanner));
         }
-        cell(scanner, field)?;
+        // A cell that isn't taken here is read again the long way, which says what is wrong with it.
+        read += match scanner.plain_cells(&mut fields[read..], Builder::push_common) {
+            0 => cell(scanner, &mut fields[read]).map(|()| 1)?,
+            plain => plain,
+        };
     }
     if !scanner.eat(b']') {
         return Err(wrong_count(scanner));
@@ -49,23 +54,13 @@ fn record(scanner: &mut Scanner<'_>, fields: &mut [Builder]) -> Scanned<()> {
     scanner.end_object("f")
 }
 
-#[inline]
+#[inline(never)]
 fn cell(scanner: &mut Scanner<'_>, builder: &mut Builder) -> Scanned<()> {
-    let start = scanner.at;
-    if scanner.eat_exact(br#"{"v":""#)
-        && let Some(text) = scanner.plain_string_body()
-    {
-        builder
-            .push_text(text)
-            .map_err(|error| Box::new(error.into()))?;
-    } else {
-        scanner.at = start;
-        any_cell(scanner, builder)?;
-    }
+    value(scanner, builder)?;
     scanner.end_object("v")
 }
 
-fn any_cell(scanner: &mut Scanner<'_>, builder: &mut Builder) -> Scanned<()> {
+fn value(scanner: &mut Scanner<'_>, builder: &mut Builder) -> Scanned<()> {
     if !scanner.eat_exact(br#"{"v":"#) && !scanner.seek_member("v")? {
         return Err(scanner.unexpected("a key `v`"));
     }

@@ -73,8 +73,7 @@ impl<'a> Scanner<'a> {
 
     /// A string's text, where the opening quote has been read and there is no escape. Otherwise
     /// the scanner stays where it is.
-    #[inline(always)]
-    pub fn plain_string_body(&mut self) -> Option<&'a str> {
+    fn plain_string_body(&mut self) -> Option<&'a str> {
         let length = find_quote_or_backslash(self.rest())?;
         let end = self.at + length;
         let body = self
@@ -83,6 +82,46 @@ impl<'a> Scanner<'a> {
             .filter(|_| self.rest()[length] == b'"')?;
         self.at = end + 1;
         Some(body)
+    }
+
+    /// Offers `take` the text of each `{"v":"…"}` that comes next, for as long as they are spelled
+    /// just so, have no escape and are taken. It stops before a comma, and gives their number.
+    #[inline(always)]
+    pub fn plain_cells<T>(
+        &mut self,
+        targets: &mut [T],
+        mut take: impl FnMut(&mut T, &'a str) -> bool,
+    ) -> usize {
+        let (text, mut end, mut taken) = (self.text, self.at, 0);
+        let mut start = end;
+        for target in targets {
+            let Some((b"{\"v\":\"", body)) = text
+                .as_bytes()
+                .get(start..)
+                .and_then(<[u8]>::split_first_chunk)
+            else {
+                break;
+            };
+            let Some(length) = find_quote_or_backslash(body) else {
+                break;
+            };
+            let Some(&[b'"', b'}', next]) = body[length..].first_chunk() else {
+                break;
+            };
+            if !text
+                .get(start + 6..start + 6 + length)
+                .is_some_and(|cell| take(target, cell))
+            {
+                break;
+            }
+            (end, taken) = (start + length + 8, taken + 1);
+            if next != b',' {
+                break;
+            }
+            start = end + 1;
+        }
+        self.at = end;
+        taken
     }
 
     pub fn string(&mut self) -> Scanned<Cow<'a, str>> {
@@ -181,14 +220,19 @@ fn find_quote_or_backslash(bytes: &[u8]) -> Option<usize> {
         let differences = word ^ (ONES * u64::from(byte));
         differences.wrapping_sub(ONES) & !differences & (ONES << 7)
     };
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
+    let mut at = 0;
+    while let Some(word) = bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
         let word = u64::from_le_bytes(*word);
         let found = marks(word, b'"') | marks(word, b'\\');
         if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+            return Some(at + found.trailing_zeros() as usize / 8);
         }
+        at += 8;
     }
-    let in_tail = tail.iter().position(|byte| matches!(byte, b'"' | b'\\'))?;
-    Some(words.len() * 8 + in_tail)
+    find_in_tail(bytes, at)
+}
+
+#[cold]
+fn find_in_tail(bytes: &[u8], from: usize) -> Option<usize> {
+    (from..bytes.len()).find(|&at| matches!(bytes[at], b'"' | b'\\'))
 }

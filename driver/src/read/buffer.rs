@@ -29,6 +29,8 @@ struct Shared {
     /// Lets readers wait for memory in turn, so that freeing some wakes only one.
     turn: Mutex<()>,
     freed: Notify,
+    /// Whether a reader has had to wait for the cursor since this was last cleared.
+    filled_up: AtomicBool,
     cursor_waits: AtomicBool,
     cursor_began_waiting: Notify,
 }
@@ -101,14 +103,18 @@ impl Sink {
         let _turn = shared.turn.lock().await;
         loop {
             let bytes = bytes();
-            if shared.leased.load(SeqCst).saturating_add(bytes) <= shared.limit
-                || regardless(shared)
-            {
+            // Reading further ahead than this would cost memory, and gain no time.
+            let is_far_ahead = shared.queued.load(SeqCst).saturating_mul(bytes) > shared.limit / 2;
+            let fits = shared.leased.load(SeqCst).saturating_add(bytes) <= shared.limit;
+            if (fits && !is_far_ahead) || regardless(shared) {
                 shared.leased.fetch_add(bytes, SeqCst);
                 return Lease {
                     shared: Arc::clone(shared),
                     bytes,
                 };
+            }
+            if is_far_ahead {
+                shared.filled_up.store(true, SeqCst);
             }
             shared.freed.notified().await;
         }
@@ -136,6 +142,11 @@ impl Sink {
     fn put(&self, item: Item) {
         // Once the cursor is gone, the reader is about to be aborted.
         let _ = self.items.send(item);
+    }
+
+    /// Whether the buffer has been full since this was last asked.
+    pub fn has_filled_up(&self) -> bool {
+        self.shared.filled_up.swap(false, SeqCst)
     }
 
     /// Whether the cursor is waiting for the network at this moment.
@@ -177,6 +188,7 @@ where
         queued: AtomicUsize::new(0),
         turn: Mutex::new(()),
         freed: Notify::new(),
+        filled_up: AtomicBool::new(false),
         cursor_waits: AtomicBool::new(false),
         cursor_began_waiting: Notify::new(),
     });

@@ -29,28 +29,24 @@ pub fn is_worth_timing(json_bytes: u64) -> bool {
 
 /// Times the bytes that arrive while `streams` unread streams fill half of their windows.
 pub async fn is_slow(channel: &Channel, streams: usize, json_bytes: u64) -> bool {
-    if arrival(channel, FLOWING_BYTES, LONGEST_WAIT).await.0 < FLOWING_BYTES {
-        return false;
-    }
+    let before = channel.bytes_received();
+    let received = || channel.bytes_received().saturating_sub(before);
     let enough = streams as u64 * u64::from(channel.stream_window()) / 2;
-    let (bytes, elapsed) = arrival(channel, enough, LONGEST_TIMING).await;
-    let rate = bytes as f64 / elapsed.as_secs_f64();
+    time_until(|| received() >= FLOWING_BYTES, LONGEST_WAIT).await;
+    let first_burst = received();
+    let elapsed = TICK + time_until(|| received() >= enough, LONGEST_TIMING).await;
+
+    let rate = received() as f64 / elapsed.as_secs_f64();
     let seconds_saved = (json_bytes / JSON_BYTES_A_LZ4_BYTE) as f64 * SHARE_SAVED / rate;
     // With no flow at all, it is the server that pauses.
-    bytes >= FLOWING_BYTES && rate < SLOW_BYTES_A_SECOND && seconds_saved > LEAST_SECONDS_SAVED
+    let kept_flowing = first_burst >= FLOWING_BYTES && received() >= first_burst + FLOWING_BYTES;
+    kept_flowing && rate < SLOW_BYTES_A_SECOND && seconds_saved > LEAST_SECONDS_SAVED
 }
 
-/// Waits for `enough` bytes or until `longest`, and says how many came in what time.
-async fn arrival(channel: &Channel, enough: u64, longest: Duration) -> (u64, Duration) {
-    let (before, started) = (channel.bytes_received(), Instant::now());
-    loop {
+async fn time_until(done: impl Fn() -> bool, longest: Duration) -> Duration {
+    let started = Instant::now();
+    while !done() && started.elapsed() < longest {
         sleep(TICK).await;
-        let (bytes, elapsed) = (
-            channel.bytes_received().saturating_sub(before),
-            started.elapsed(),
-        );
-        if bytes >= enough || elapsed >= longest {
-            return (bytes, elapsed);
-        }
     }
+    started.elapsed()
 }

@@ -101,6 +101,7 @@ impl Plan {
     pub(super) fn terms(&self, client: &Client) -> Terms {
         Terms::of(
             client,
+            self.ordered,
             client.config().read_api == ReadApi::Auto && self.pages.is_some(),
         )
     }

@@ -41,7 +41,8 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub fn of(client: &Client, may_fall_back: bool) -> Self {
+    /// A sorted result's one stream is slower than any decoder, so it gets ZSTD as a slow line does.
+    pub fn of(client: &Client, ordered: bool, may_fall_back: bool) -> Self {
         let config = client.config();
         let line_is_slow = client
             .storage()
@@ -49,7 +50,7 @@ impl Terms {
         Self {
             most_streams: config.max_streams,
             compression: match config.compression {
-                Compression::Auto if line_is_slow => Compression::Zstd,
+                Compression::Auto if line_is_slow || ordered => Compression::Zstd,
                 chosen => chosen,
             },
             may_fall_back,

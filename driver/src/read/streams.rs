@@ -14,9 +14,12 @@ use super::session::{Session, SessionRequest, Terms, blame_intervals};
 use super::stream::{Stream, StreamReader};
 use crate::{Client, Compression};
 
-/// The streams double each time that the cursor is found waiting this long after it began to.
-const RAMP_INTERVAL: Duration = Duration::from_millis(4);
-const FIRST_STREAMS: usize = 2;
+const FIRST_STREAMS: usize = 4;
+/// The streams double when the cursor is found waiting at this many looks in a row. Fewer would
+/// take a busy machine's hiccups for a slow network, and each stream costs a window of memory.
+const LOOKS: usize = 8;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(3);
+const REST_AFTER_FULL: Duration = Duration::from_millis(500);
 
 /// A session, and what is known of the rows in it.
 pub struct Streams {
@@ -156,6 +159,7 @@ impl Streams {
         let most = reader.client.config().max_streams;
         let (mut unread, mut wanted) = (streams.into_iter(), first_streams.min(most));
         let mut finished = Vec::new();
+        let mut starving = std::pin::pin!(until_cursor_starves(reader, sink));
         loop {
             for stream in unread.by_ref().take(wanted - running.len()) {
                 let span = tracing::debug_span!("bigquery.stream", stream = stream.name);
@@ -165,12 +169,6 @@ impl Streams {
                         .instrument(span),
                 );
             }
-            let cursor_starves = async {
-                reader.go.wait().await;
-                sink.until_cursor_waits().await;
-                tokio::time::sleep(RAMP_INTERVAL).await;
-                sink.cursor_waits()
-            };
             tokio::select! {
                 ended = running.join_next() => match ended {
                     Some(Ok(outcome)) => finished.push(outcome?),
@@ -179,12 +177,31 @@ impl Streams {
                     }
                     None => return Ok(finished),
                 },
-                starves = cursor_starves, if wanted < most && unread.len() > 0 => {
-                    if starves {
-                        wanted = most.min(wanted * 2);
-                    }
+                () = &mut starving, if wanted < most && unread.len() > 0 => {
+                    wanted = most.min(wanted * 2);
+                    starving.set(until_cursor_starves(reader, sink));
                 }
             }
+        }
+    }
+}
+
+/// A cursor that has just let the buffer fill up isn't short of streams, however it waits now.
+async fn until_cursor_starves(reader: &StreamReader, sink: &Sink) {
+    reader.go.wait().await;
+    let mut found_waiting = 0;
+    while found_waiting < LOOKS {
+        sink.until_cursor_waits().await;
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+        if sink.has_filled_up() {
+            found_waiting = 0;
+            tokio::time::sleep(REST_AFTER_FULL).await;
+        } else {
+            found_waiting = if sink.cursor_waits() {
+                found_waiting + 1
+            } else {
+                0
+            };
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The Storage API over gRPC: its calls, and the connections that they go over.
 
 mod channel;
+mod framing;
 #[rustfmt::skip]
 pub mod proto;
 mod status;

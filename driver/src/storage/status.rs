@@ -8,7 +8,6 @@ use tonic::{Code, Status};
 
 use super::proto::{RetryInfo, RpcStatus};
 use crate::retry::{Fault, Retry};
-use crate::transport::root_cause;
 
 pub fn fault(status: &Status) -> Fault {
     let passing = Retry::Patiently(retry_delay(status));
@@ -31,13 +30,25 @@ pub fn fault(status: &Status) -> Fault {
         }
         Code::DataLoss | Code::Ok => (ErrorKind::Protocol, Retry::Never),
     };
-    let why =
-        std::error::Error::source(status).map_or_else(|| status.message().to_owned(), root_cause);
+    let why = status.message();
     let code = format!("{:?}", status.code());
     Fault::new(
         Error::new(kind, format!("Storage Read failed ({code}): {why}")).with_reason(code),
         retry,
     )
+}
+
+/// The status of a reply from something that doesn't speak gRPC, as gRPC's specification maps it.
+pub fn of_http(status: http::StatusCode) -> Status {
+    let code = match status.as_u16() {
+        400 => Code::Internal,
+        401 => Code::Unauthenticated,
+        403 => Code::PermissionDenied,
+        404 => Code::Unimplemented,
+        429 | 502..=504 => Code::Unavailable,
+        _ => Code::Unknown,
+    };
+    Status::new(code, format!("HTTP {status}"))
 }
 
 /// Google sends `RetryInfo` among the status's details, or in a trailer of its own.

@@ -57,8 +57,15 @@ impl Numeric {
         }
     }
 
+    fn parse_any(text: &str) -> Result<Self> {
+        parse_units(text, Self::SCALE, "NUMERIC")?
+            .to_i128()
+            .and_then(Self::from_units)
+            .ok_or_else(|| does_not_fit(text, "NUMERIC"))
+    }
+
     /// Most cells are short and plain, and need no wide arithmetic.
-    #[inline]
+    #[inline(always)]
     fn parse_short(text: &str) -> Option<Self> {
         const POWERS: [u32; 10] = [
             1_000_000_000,
@@ -168,15 +175,9 @@ fn does_not_fit(text: &str, type_name: &str) -> Error {
 impl FromStr for Numeric {
     type Err = Error;
 
-    #[inline]
+    #[inline(always)]
     fn from_str(text: &str) -> Result<Self> {
-        if let Some(number) = Self::parse_short(text) {
-            return Ok(number);
-        }
-        parse_units(text, Self::SCALE, "NUMERIC")?
-            .to_i128()
-            .and_then(Self::from_units)
-            .ok_or_else(|| does_not_fit(text, "NUMERIC"))
+        Self::parse_short(text).map_or_else(|| Self::parse_any(text), Ok)
     }
 }
 

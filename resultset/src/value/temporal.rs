@@ -37,16 +37,25 @@ fn any_date(days: i32) -> NaiveDate {
     NaiveDate::from_epoch_days(days).unwrap_or_default()
 }
 
-#[inline]
-pub fn time(micros: i64) -> NaiveTime {
-    let (seconds, fraction) = (micros as u64 / 1_000_000, micros as u64 % 1_000_000);
+/// The remainders let the compiler see that the time is valid, and drop chrono's checks.
+#[inline(always)]
+fn time_of_day(micros: u64) -> NaiveTime {
+    let (seconds, fraction) = (micros / 1_000_000 % 86_400, micros % 1_000_000);
     NaiveTime::from_num_seconds_from_midnight_opt(seconds as u32, fraction as u32 * 1000)
-        .unwrap_or_default()
+        .unwrap_or(NaiveTime::MIN)
 }
 
 #[inline]
+pub fn time(micros: i64) -> NaiveTime {
+    time_of_day(micros as u64)
+}
+
+#[inline(always)]
 pub fn datetime(micros: i64) -> NaiveDateTime {
-    date(micros.div_euclid(MICROS_A_DAY) as i32).and_time(time(micros.rem_euclid(MICROS_A_DAY)))
+    // Counted from the first day, the divisions need no care for signs.
+    let micros = micros.wrapping_sub(*INSTANTS.start()) as u64;
+    let days = (micros / 1_000_000 / 86_400) as i32 + DAYS.start();
+    date(days).and_time(time_of_day(micros))
 }
 
 pub fn time_micros(time: NaiveTime) -> i64 {

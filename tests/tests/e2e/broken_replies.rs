@@ -105,8 +105,8 @@ async fn a_broken_stream_fails_the_cursor_for_good() {
         (Fault::CorruptArrow, Protocol, "header is damaged"),
         (Fault::CutArrow, Protocol, "cut short"),
         (Fault::NoTrailers, Unavailable, "grpc-status"),
-        (Fault::Reset, Unavailable, "Storage Read failed"),
-        (Fault::Disconnect, Unavailable, "Storage Read failed"),
+        (Fault::Reset, Unavailable, "Storage Read broke off"),
+        (Fault::Disconnect, Unavailable, "Storage Read broke off"),
         (
             Fault::status(Code::NotFound, "the session expired"),
             NotFound,

@@ -48,7 +48,7 @@ async fn a_stalled_cursor_holds_its_streams_back_and_dropping_it_closes_them() {
         assert!(rows.next().await.unwrap());
         let sent = || server.stats().messages_sent * MESSAGE_ROWS * ROW_BYTES;
         let most = || BUFFER_BYTES + server.stats().most_streams * BYTES_A_STREAM;
-        settles_between(&server, sent, BUFFER_BYTES, most).await;
+        settles_between(&server, sent, BUFFER_BYTES / 2, most).await;
         assert!((1..=32).contains(&server.stats().open_streams));
         drop(rows);
         server.wait_until(|s| s.stats().open_streams == 0).await;

@@ -2,6 +2,7 @@
 
 mod broken_replies;
 mod buffering;
+mod concurrency;
 mod emulator;
 mod equal_paths;
 mod generated;
