@@ -104,7 +104,10 @@ RACES = [
     Race(
         "denied",
         Entrant("ours", condition="denied", rows=MILLION),
-        [Target(Measure.CPU_RATE, 15, GOOGLE_FOR_CPU)],
+        [
+            Target(Measure.CPU_RATE, 15, replace(GOOGLE_FOR_CPU, page_rows=None)),
+            Target(Measure.CPU_RATE, 15, GOOGLE_FOR_CPU),
+        ],
     ),
     Race(
         "model",

@@ -11,5 +11,6 @@ macro_rules! pages {
 pages! {
     Readme: "README.md",
     Options: "docs/options.md",
+    Performance: "docs/performance.md",
     Queries: "docs/queries.md",
 }
