@@ -26,7 +26,9 @@ pub async fn run(matches: &ArgMatches, interrupt: &Interrupt) -> Result<(), Fail
     let config = settings::config(matches)?;
     let output = Output::stdout(Format::chosen(matches))?;
     let sql = sql_input::read(matches.get_one(SQL))?;
-    let statement = Statement::new(&sql).with_cancel(interrupt.token().clone());
+    let statement = Statement::new(&sql)
+        .last_result_only()
+        .with_cancel(interrupt.token().clone());
     statement.check()?;
     let connection = config.connect().await?;
 

@@ -1,27 +1,44 @@
 //! `Connection` over BigQuery.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::fmt;
+use std::sync::Arc;
 
 use bigquery_resultset::{
-    Connection, Error, ErrorKind, Intent, QueryOptions, Result, ResultSet, Statement, async_trait,
+    Connection, Error, ErrorKind, Intent, QueryOptions, Result, ResultSet, Statement, Transaction,
+    async_trait,
 };
+use tracing::Instrument;
 
-use crate::{Client, Partitions, TableRead, job, read};
+use crate::job::Run;
+use crate::session::Session;
+use crate::{Client, Partitions, TableRead, read};
 
-/// A [`Client`] with default options. Its statements may run at the same time.
-#[derive(Debug)]
+/// A [`Client`] with default options and at most one BigQuery session.
+///
+/// Its statements run at the same time, until it needs its session. That is for a transaction, or
+/// for text that is pointless without one: only `DECLARE`, `SET` or `CREATE TEMP` statements. Once
+/// it has run such text, every statement runs in the session, one at a time.
+///
+/// [`close`](Connection::close) ends the session. Dropping does so in the background.
 pub struct BigQueryConnection {
     client: Client,
     defaults: QueryOptions,
-    closed: AtomicBool,
+    session: Arc<Session>,
+}
+
+/// Checks a statement, and gives it the options that it doesn't set itself.
+pub(crate) fn prepare(statement: Statement, defaults: &QueryOptions) -> Result<Statement> {
+    statement.check()?;
+    let options = statement.options().or(defaults);
+    Ok(statement.with_options(options))
 }
 
 impl BigQueryConnection {
     pub(crate) fn new(client: Client) -> Self {
         Self {
             defaults: client.config().query.clone(),
+            session: Session::new(&client),
             client,
-            closed: AtomicBool::new(false),
         }
     }
 
@@ -32,14 +49,54 @@ impl BigQueryConnection {
         self
     }
 
+    /// The options of a statement that sets none.
+    pub fn options(&self) -> &QueryOptions {
+        &self.defaults
+    }
+
     /// The client, which can open more connections.
     pub fn client(&self) -> &Client {
         &self.client
     }
 
-    /// Reads a table without running a query.
+    /// Opens the session now, and runs every later statement in it.
+    pub async fn open_session(&self) -> Result<()> {
+        self.session.open(&self.defaults).await
+    }
+
+    /// The session's id, once there is one.
+    pub async fn session_id(&self) -> Option<String> {
+        self.session.id().await
+    }
+
+    /// With `false`, the first DML statement begins a transaction, which lasts until
+    /// [`commit`](Self::commit) or [`rollback`](Self::rollback). Reads before it run outside, so
+    /// this is READ COMMITTED. DDL runs at once if no change is pending, and is refused otherwise.
+    ///
+    /// Turning autocommit back on commits what is pending.
+    pub async fn set_autocommit(&self, autocommit: bool) -> Result<()> {
+        self.session.set_manual_commit(!autocommit).await
+    }
+
+    /// Whether each statement commits by itself, as it does at first.
+    pub fn autocommit(&self) -> bool {
+        !self.session.is_manual_commit()
+    }
+
+    /// Commits the connection's pending changes, if it has any. If a statement among them failed,
+    /// this rolls back and returns an error.
+    pub async fn commit(&self) -> Result<()> {
+        self.session.commit().await
+    }
+
+    /// Discards the connection's pending changes, if it has any.
+    pub async fn rollback(&self) -> Result<()> {
+        self.session.rollback().await
+    }
+
+    /// Reads a table without running a query. It sees only what has been committed.
     pub async fn read_table(&self, table: TableRead) -> Result<ResultSet> {
-        self.check_open()?;
+        self.session.check_open()?;
         table.open(&self.client, &self.defaults).await
     }
 
@@ -53,40 +110,70 @@ impl BigQueryConnection {
                 "a dry run has no rows to split",
             ));
         }
-        let statement = self.prepare(statement.with_intent(Intent::Select))?;
-        job::partition(&self.client, &statement, most).await
+        let statement = prepare(statement.with_intent(Intent::Select), &self.defaults)?;
+        let run = Run::new(&self.client, &statement).for_partitions();
+        let split = async { run.split(self.session.finish(run).await?, most).await };
+        split.instrument(run.span()).await
     }
 
     /// Splits a table's rows into at most `most` partitions for other processes to read. Without
     /// Storage Read they stay in one.
     pub async fn partition_table(&self, table: TableRead, most: usize) -> Result<Partitions> {
-        self.check_open()?;
+        self.session.check_open()?;
         table.partition(&self.client, &self.defaults, most).await
     }
 
-    fn prepare(&self, statement: Statement) -> Result<Statement> {
-        self.check_open()?;
-        statement.check()?;
-        let options = statement.options().or(&self.defaults);
-        Ok(statement.with_options(options))
-    }
-
-    fn check_open(&self) -> Result<()> {
-        if self.closed.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorKind::Closed, "the connection is closed"));
+    /// A connection like this one on a new client, for a forked child.
+    pub(crate) async fn reconnect(&self) -> Result<Self> {
+        self.session.check_open()?;
+        if self.session.may_be_in_use() {
+            let message = "the connection's session stays with the process that this one was \
+                           forked from; open a new connection";
+            return Err(Error::new(ErrorKind::SessionLost, message));
         }
-        Ok(())
+        let connection = self
+            .client
+            .config()
+            .clone()
+            .connect()
+            .await?
+            .with_options(&self.defaults);
+        connection.set_autocommit(self.autocommit()).await?;
+        Ok(connection)
     }
 }
 
 #[async_trait]
 impl Connection for BigQueryConnection {
     async fn run(&self, statement: Statement) -> Result<ResultSet> {
-        job::run(&self.client, &self.prepare(statement)?).await
+        self.session.check_open()?;
+        let statement = prepare(statement, &self.defaults)?;
+        let run = Run::new(&self.client, &statement);
+        let result = async {
+            match statement.is_dry_run() {
+                true => self.session.dry_run(run).await,
+                false => run.open(self.session.finish(run).await?).await,
+            }
+        };
+        result.instrument(run.span()).await
+    }
+
+    /// The transaction uses the connection's session, and sees its temporary tables. Meanwhile the
+    /// connection's own statements run outside it, or are refused if they need the session.
+    async fn begin(&self) -> Result<Transaction> {
+        self.session.begin(&self.defaults).await
     }
 
     async fn close(&self) -> Result<()> {
-        self.closed.store(true, Ordering::Relaxed);
-        Ok(())
+        self.session.close().await
+    }
+}
+
+impl fmt::Debug for BigQueryConnection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BigQueryConnection")
+            .field("client", &self.client)
+            .field("options", &self.defaults)
+            .finish_non_exhaustive()
     }
 }

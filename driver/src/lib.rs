@@ -16,8 +16,10 @@
 //! ```
 //!
 //! [`Connection`] runs statements, [`ResultSet`] is the cursor, [`FromSql`] lists the types and
-//! [`Config`] the options. The driver runs on Tokio, with time and I/O enabled.
+//! [`Config`] the options. The driver runs on Tokio, with time and I/O enabled; [`blocking`] is for
+//! programs that have no runtime.
 
+pub mod blocking;
 mod client;
 mod config;
 mod connection;
@@ -26,6 +28,7 @@ mod job;
 mod read;
 mod rest;
 mod retry;
+mod session;
 mod stop;
 mod storage;
 mod transport;

@@ -14,12 +14,20 @@ pub struct Stop<'a> {
 impl<'a> Stop<'a> {
     /// The timeout counts from now. One of zero is none.
     pub fn new(token: &'a CancellationToken, timeout: Option<Duration>) -> Self {
+        Self::since(Instant::now(), token, timeout)
+    }
+
+    pub fn since(
+        started: Instant,
+        token: &'a CancellationToken,
+        timeout: Option<Duration>,
+    ) -> Self {
         Self {
             token,
             timeout: timeout
                 .filter(|timeout| !timeout.is_zero())
                 .unwrap_or(Duration::MAX),
-            started: Instant::now(),
+            started,
         }
     }
 

@@ -19,12 +19,14 @@ pub trait Connection: Send + Sync {
         self.run(checked(sql, params, Intent::Select)?).await
     }
 
-    /// Runs DML or DDL. The result gives [`rows_affected`](ResultSet::rows_affected).
+    /// Runs DML or DDL. The result gives [`rows_affected`](ResultSet::rows_affected), for a script
+    /// of its last statement.
     async fn execute_update(&self, sql: &str, params: &[Param]) -> Result<ResultSet> {
         self.run(checked(sql, params, Intent::Update)?).await
     }
 
-    /// Runs anything. A script gives the result of its last statement.
+    /// Runs anything. A script gives its first result, and
+    /// [`next_result`](ResultSet::next_result) steps through the others.
     async fn execute(&self, sql: &str, params: &[Param]) -> Result<ResultSet> {
         self.run(checked(sql, params, Intent::Any)?).await
     }

@@ -53,6 +53,10 @@ pub enum ErrorKind {
     Protocol,
     /// A statement that writes was sent, and whether it took effect could not be learned.
     OutcomeUnknown,
+    /// A statement in the transaction failed, so it can only be rolled back.
+    TransactionFailed,
+    /// The connection's session has ended, and its temporary tables and variables with it.
+    SessionLost,
     /// The backend can't do this.
     Unsupported,
     /// The connection is closed.

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use futures_util::{Stream, stream};
+use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use serde::de::{Deserialize, DeserializeOwned};
 use sync_wrapper::SyncWrapper;
 
@@ -39,6 +39,7 @@ pub struct ResultSet {
     columns: Columns,
     schema: SchemaRef,
     statistics: Statistics,
+    later_results: Result<Option<SyncWrapper<BoxStream<'static, Result<ResultSet>>>>>,
 }
 
 enum Feed {
@@ -61,6 +62,7 @@ impl ResultSet {
             schema: columns.to_arrow(),
             columns,
             statistics: Statistics::default(),
+            later_results: Ok(None),
         }
     }
 
@@ -106,6 +108,16 @@ impl ResultSet {
     #[must_use]
     pub fn with_statistics(mut self, statistics: Statistics) -> Self {
         self.statistics = statistics;
+        self
+    }
+
+    /// Sets the results that [`next_result`](Self::next_result) steps through.
+    #[must_use]
+    pub fn with_more_results(
+        mut self,
+        results: impl Stream<Item = Result<Self>> + Send + 'static,
+    ) -> Self {
+        self.later_results = Ok(Some(SyncWrapper::new(results.boxed())));
         self
     }
 
@@ -163,6 +175,28 @@ impl ResultSet {
         }
     }
 
+    /// Becomes the result of the script's next statement, with that one's columns, rows and
+    /// statistics. Rows that weren't read are skipped. `false` means that this is the last result.
+    pub async fn next_result(&mut self) -> Result<bool> {
+        let Some(later) = self.later_results.as_mut().map_err(|error| error.clone())? else {
+            return Ok(false);
+        };
+        match later.get_mut().next().await {
+            Some(Ok(next)) => {
+                self.later_results = std::mem::replace(self, next).later_results;
+                Ok(true)
+            }
+            Some(Err(error)) => {
+                self.later_results = Err(error.clone());
+                Err(error)
+            }
+            None => {
+                self.later_results = Ok(None);
+                Ok(false)
+            }
+        }
+    }
+
     /// A value of the current row, by position from 0 or by name in any letter case. [`FromSql`]
     /// lists the types.
     #[inline(always)]
@@ -190,6 +224,12 @@ impl ResultSet {
             Feed::Ended => Err(Error::usage("there is no current row: all have been read")),
             Feed::Failed(error) => Err(error.clone()),
         }
+    }
+
+    /// The current row as one that outlives the cursor.
+    pub fn to_row(&self) -> Result<Row> {
+        self.record()
+            .map(|_| Row::new(Arc::clone(&self.current), self.row))
     }
 
     /// The current row through serde, as [`Record::deserialize`] reads it.
@@ -295,7 +335,7 @@ impl Stream for RowStream {
             false => ready!(rows.poll_first_of_batch(context)),
         };
         if let Ok(true) = moved {
-            return Poll::Ready(Some(Ok(Row::new(Arc::clone(&rows.current), rows.row))));
+            return Poll::Ready(Some(rows.to_row()));
         }
         self.0 = None;
         Poll::Ready(moved.err().map(Err))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::sql::{Effect, Shape};
+use crate::sql::{Changes, Effect, Shape};
 use crate::{Destination, Error, Param, QueryOptions, Result, SqlType};
 
 /// What a caller means a statement to be. Text that is something else is refused before it runs.
@@ -36,6 +36,7 @@ pub struct Statement {
     job_id: Option<String>,
     destination: Option<Destination>,
     dry_run: bool,
+    last_result_only: bool,
     cancel: CancellationToken,
 }
 
@@ -52,6 +53,7 @@ impl Statement {
             job_id: None,
             destination: None,
             dry_run: false,
+            last_result_only: false,
             cancel: CancellationToken::new(),
         }
     }
@@ -96,6 +98,13 @@ impl Statement {
     #[must_use]
     pub fn dry_run(mut self) -> Self {
         self.dry_run = true;
+        self
+    }
+
+    /// Of a script's results, gives only the last.
+    #[must_use]
+    pub fn last_result_only(mut self) -> Self {
+        self.last_result_only = true;
         self
     }
 
@@ -147,6 +156,11 @@ impl Statement {
         self.dry_run
     }
 
+    /// Whether a script is to give the result of each statement, and not only of its last.
+    pub fn wants_each_result(&self) -> bool {
+        self.intent == Intent::Any && !self.last_result_only
+    }
+
     /// The token that stops the statement.
     pub fn cancel_token(&self) -> &CancellationToken {
         &self.cancel
@@ -163,16 +177,23 @@ impl Statement {
     }
 
     fn check_intent(&self) -> Result<()> {
+        let only_reads = self.shape.effect == Effect::Query
+            || (self.shape.changes == Changes::default() && self.shape.statements > 1);
         let refusal = match (self.intent, self.shape.effect) {
             _ if self.shape.statements == 0 => "the SQL holds no statement".to_owned(),
             (Intent::Select, _) if self.destination.is_some() => {
                 "a query with a destination table is a write, not a select".to_owned()
             }
+            (Intent::Select, Effect::Other(what)) if only_reads => {
+                format!(
+                    "execute_select runs one read-only query, and this SQL has {what}; use execute"
+                )
+            }
             (Intent::Select, Effect::Other(what)) => format!(
                 "execute_select runs one read-only query, and this SQL has {what}; \
                  use execute_update or execute"
             ),
-            (Intent::Update, Effect::Query) if self.destination.is_none() => {
+            (Intent::Update, _) if only_reads && self.destination.is_none() => {
                 "execute_update runs DML and DDL, and this SQL is a query; \
                  use execute_select or execute"
                     .to_owned()

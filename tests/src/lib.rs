@@ -13,4 +13,5 @@ pages! {
     Options: "docs/options.md",
     Performance: "docs/performance.md",
     Queries: "docs/queries.md",
+    Transactions: "docs/transactions.md",
 }

@@ -40,6 +40,7 @@ pub struct Config {
     storage_endpoint: Option<Origin>,
     pub(crate) ca_file: Option<PathBuf>,
     pub(crate) query: QueryOptions,
+    pub(crate) session: bool,
     pub(crate) read_api: ReadApi,
     pub(crate) buffer_bytes: usize,
     pub(crate) max_streams: usize,
@@ -85,6 +86,7 @@ impl Default for Config {
             storage_endpoint: None,
             ca_file: None,
             query: QueryOptions::new(),
+            session: false,
             read_api: ReadApi::default(),
             buffer_bytes: 64 << 20,
             max_streams: 32,
@@ -191,6 +193,13 @@ impl Config {
     #[must_use]
     pub fn query_options(mut self, options: QueryOptions) -> Self {
         self.query = options.or(&self.query);
+        self
+    }
+
+    /// Runs every statement in a session, and not only from the first that needs one.
+    #[must_use]
+    pub fn session(mut self, always: bool) -> Self {
+        self.session = always;
         self
     }
 

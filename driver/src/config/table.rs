@@ -104,6 +104,8 @@ pub static OPTIONS: &[OptionSpec] = &[
         |config, text| query(config, |options| Ok(options.use_legacy_sql(boolean(text)?)))).or("false"),
     option("max_rows", "COUNT", "Ends each result after this many rows",
         |config, text| query(config, |options| Ok(options.max_rows(count(text)?)))),
+    option("session", "true|false", "Runs every statement in a session, not only from the first that needs one",
+        |config, text| Ok(config.session(boolean(text)?))).or("false"),
 
     option("read_api", "auto|rest|storage", "Which API brings the rows; auto goes by the result's size",
         |config, text| {

@@ -9,13 +9,13 @@ use crate::rest::{JobRef, request};
 
 impl Run<'_> {
     /// Only `jobs.insert` tells a statement's type and its parameters'.
-    async fn plan(self) -> Result<Job> {
+    pub async fn plan(self) -> Result<Job> {
         let unnamed = JobRef {
             project_id: self.client.project().to_owned(),
             job_id: String::new(),
-            location: self.statement.options().location.clone(),
+            location: self.location(),
         };
-        let call = request::jobs_insert(self.statement, &unnamed)?;
+        let call = request::jobs_insert(self.statement, &unnamed, self.session)?;
         let plan: Job = self.client.rest().call(&call).await?;
         match &plan.status.error_result {
             Some(failure) => Err(failure.to_error()),
@@ -23,8 +23,8 @@ impl Run<'_> {
         }
     }
 
-    pub(super) async fn dry_run(self) -> Result<ResultSet> {
-        let plan = self.plan().await?;
+    pub async fn dry_run(self) -> Result<ResultSet> {
+        let plan = self.stop().or(self.plan()).await??;
         let mut statistics = Statistics::default();
         plan.describe(&mut statistics);
         statistics.location.clone_from(&plan.job_reference.location);

@@ -6,15 +6,18 @@ use bigquery_resultset::{CancellationToken, Error, ErrorKind};
 use serde::de::IgnoredAny;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
+use tokio_util::sync::DropGuard;
 use tracing::Instrument;
 
 use super::Failure;
 use super::submit::{Submission, Submitted};
+use crate::rest::model::Job;
 use crate::rest::{JobRef, Rest};
 
 /// How long a timeout's error waits for `jobs.cancel`, so that a program which then exits has sent
 /// it. The cancel goes on afterwards if it must.
 const GRACE: Duration = Duration::from_secs(3);
+const LONGEST_STOP: Duration = Duration::from_secs(300);
 
 /// A statement on its way. Dropping it before [`land`](Self::land) cancels the job.
 pub struct Flight {
@@ -25,12 +28,15 @@ pub struct Flight {
     job: Option<JobRef>,
     airborne: bool,
     started: bool,
+    /// In a session, the next job must wait for this one to end.
+    turn: Option<DropGuard>,
 }
 
 impl Flight {
-    pub fn new(rest: Rest) -> Self {
+    pub fn new(rest: Rest, turn: Option<DropGuard>) -> Self {
         Self {
             rest,
+            turn,
             submitting: None,
             abandoned: CancellationToken::new(),
             job: None,
@@ -90,7 +96,12 @@ impl Flight {
             return None;
         }
         self.abandoned.cancel();
-        let cancel = cancel(self.rest.clone(), self.submitting.take(), self.job.take());
+        let cancel = cancel(
+            self.rest.clone(),
+            self.submitting.take(),
+            self.job.take(),
+            self.turn.take(),
+        );
         Some(Handle::try_current().ok()?.spawn(cancel.in_current_span()))
     }
 }
@@ -105,6 +116,7 @@ async fn cancel(
     rest: Rest,
     submitting: Option<JoinHandle<Result<Submitted, Failure>>>,
     known: Option<JobRef>,
+    turn: Option<DropGuard>,
 ) -> Option<JobRef> {
     let job = match submitting {
         None => known?,
@@ -120,5 +132,21 @@ async fn cancel(
     if let Err(fault) = rest.call::<IgnoredAny>(&job.cancel()).await {
         tracing::warn!(job_id = job.job_id, error = %fault.error, "the job could not be cancelled");
     }
+    if let Some(turn) = turn {
+        tokio::spawn(hold_until_done(rest, job.clone(), turn).in_current_span());
+    }
     Some(job)
+}
+
+/// A cancel only asks. The job may take a while to stop.
+async fn hold_until_done(rest: Rest, job: JobRef, _turn: DropGuard) {
+    let (get, mut pause) = (job.get(), Duration::from_millis(20));
+    let until_done = async {
+        while rest.call::<Job>(&get).await.is_ok_and(|job| !job.is_done()) {
+            tokio::time::sleep(pause).await;
+            pause = Duration::from_secs(2).min(pause * 2);
+        }
+    };
+    // After that, BigQuery's own refusal of the next job is more use than further waiting.
+    tokio::time::timeout(LONGEST_STOP, until_done).await.ok();
 }

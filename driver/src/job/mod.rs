@@ -11,8 +11,9 @@ mod wait;
 use std::time::Duration;
 
 use bigquery_resultset::sql::Effect;
-use bigquery_resultset::{Error, ErrorKind, Intent, Result, ResultSet, Statement};
-use tracing::Instrument;
+use bigquery_resultset::{Error, ErrorKind, Intent, Result, Statement};
+use tokio::time::Instant;
+use tokio_util::sync::DropGuard;
 use tracing::field::Empty;
 
 use crate::decode::Page;
@@ -21,24 +22,28 @@ use crate::rest::request::FirstPage;
 use crate::rest::{JobRef, is_job_failure_passing};
 use crate::retry::{Fault, Retry};
 use crate::stop::Stop;
-use crate::{Client, Partitions, ReadApi};
+use crate::{Client, ReadApi};
 use flight::Flight;
 use submit::Submitted;
+
+pub use crate::rest::request::SessionUse;
 
 /// More would delay a large result, whose first page is thrown away.
 const FIRST_PAGE_ROWS: u64 = 1000;
 
 /// A statement, with its connection's options merged in, on a client.
 #[derive(Clone, Copy)]
-struct Run<'a> {
+pub struct Run<'a> {
     client: &'a Client,
-    statement: &'a Statement,
+    pub statement: &'a Statement,
+    session: SessionUse<'a>,
     /// The rows are going to be split, so none are fetched here.
     for_partitions: bool,
+    started: Instant,
 }
 
-/// A statement that has succeeded. At least one of `page` and `details` is there.
-struct Finished {
+/// A statement that has succeeded.
+pub struct Finished {
     job: Option<JobRef>,
     page: Option<Page>,
     details: Option<Job>,
@@ -56,27 +61,29 @@ enum Failure {
     Unknown(Error),
 }
 
-pub async fn run(client: &Client, statement: &Statement) -> Result<ResultSet> {
-    let run = Run {
-        client,
-        statement,
-        for_partitions: false,
-    };
-    run.to_result().instrument(run.span()).await
-}
-
-pub async fn partition(client: &Client, statement: &Statement, most: usize) -> Result<Partitions> {
-    let run = Run {
-        client,
-        statement,
-        for_partitions: true,
-    };
-    let split = async { run.split(run.until_stopped(&run.stop()).await?, most).await };
-    split.instrument(run.span()).await
-}
-
 impl<'a> Run<'a> {
-    fn span(self) -> tracing::Span {
+    pub fn new(client: &'a Client, statement: &'a Statement) -> Self {
+        Self {
+            client,
+            statement,
+            session: SessionUse::None,
+            for_partitions: false,
+            started: Instant::now(),
+        }
+    }
+
+    pub fn for_partitions(self) -> Self {
+        Self {
+            for_partitions: true,
+            ..self
+        }
+    }
+
+    pub fn within(self, session: SessionUse<'a>) -> Self {
+        Self { session, ..self }
+    }
+
+    pub fn span(self) -> tracing::Span {
         tracing::info_span!(
             "bigquery.job",
             project = self.client.project(),
@@ -84,24 +91,56 @@ impl<'a> Run<'a> {
         )
     }
 
-    fn stop(self) -> Stop<'a> {
-        Stop::new(
+    /// The timeout counts from when the caller asked, however long the turn took to come.
+    pub fn stop(self) -> Stop<'a> {
+        Stop::since(
+            self.started,
             self.statement.cancel_token(),
             self.statement.options().timeout,
         )
     }
 
-    async fn to_result(self) -> Result<ResultSet> {
-        if self.statement.is_dry_run() {
-            return self.stop().or(self.dry_run()).await?;
-        }
-        // Once the job has succeeded, the time that it took is no reason to say otherwise.
-        self.open(self.until_stopped(&self.stop()).await?).await
+    /// Once the job has succeeded, the time that it took is no reason to say otherwise.
+    async fn until_cancelled<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        Stop::new(self.statement.cancel_token(), None)
+            .or(work)
+            .await?
     }
 
-    async fn until_stopped(self, stop: &Stop<'_>) -> Result<Finished> {
-        let mut flight = Flight::new(self.client.rest().clone());
-        let outcome = stop.or(self.with_new_jobs(&mut flight)).await;
+    fn location(self) -> Option<String> {
+        match self.session {
+            SessionUse::Join { location, .. } => location.map(str::to_owned),
+            _ => self.statement.options().location.clone(),
+        }
+    }
+
+    /// Runs the statement in a new session, and gives that session's id and location.
+    pub async fn open_session(self) -> Result<(String, Option<String>)> {
+        let finished = self.within(SessionUse::Create).finish().await?;
+        let details: Job = match (finished.details, &finished.job) {
+            (Some(details), _) => details,
+            (None, Some(job)) => self.client.rest().call(&job.get()).await?,
+            (None, None) => {
+                return Err(Fault::malformed("the session's first job has no id").into());
+            }
+        };
+        let id = details
+            .statistics
+            .session_info
+            .and_then(|session| session.session_id);
+        let id =
+            id.ok_or_else(|| Fault::malformed("a session was asked for, and none is named"))?;
+        Ok((id, finished.job.and_then(|job| job.location)))
+    }
+
+    pub async fn finish(self) -> Result<Finished> {
+        self.finish_in_turn(None).await
+    }
+
+    /// `turn` is dropped once the job has ended, which may be after its caller has left.
+    pub async fn finish_in_turn(self, turn: Option<DropGuard>) -> Result<Finished> {
+        let mut flight = Flight::new(self.client.rest().clone(), turn);
+        let outcome = self.stop().or(self.with_new_jobs(&mut flight)).await;
         let may_have_committed = flight.has_started() && self.writes();
         // Dropping it would cancel too, but a program may exit as soon as it has the error.
         let job = flight.cancel().await;
@@ -138,6 +177,9 @@ impl<'a> Run<'a> {
                         .with_kind(ErrorKind::OutcomeUnknown)
                         .with_context(context));
                 }
+                Err(Failure::JobFailed(error)) if statement.shape().statements > 1 => {
+                    return Err(self.name_failed_statement(error, flight.job()).await);
+                }
                 Err(Failure::JobFailed(error)) if is_job_failure_passing(&error, true) => error,
                 Err(Failure::Refused(error)) if is_job_failure_passing(&error, false) => error,
                 Err(
@@ -168,8 +210,10 @@ impl<'a> Run<'a> {
         if let Some(job) = flight.job() {
             tracing::Span::current().record("job_id", &job.job_id);
         }
-        // A write that we lost sight of is left to finish. A query is of no use any more.
-        if self.writes() || !matches!(finished, Err(Failure::Unknown(_))) {
+        // A write that we lost sight of is left to finish. A query is of no use any more, and a job
+        // in a session would be in the next one's way.
+        let may_go_on = self.writes() && !matches!(self.session, SessionUse::Join { .. });
+        if may_go_on || !matches!(finished, Err(Failure::Unknown(_))) {
             flight.land();
         }
         finished
@@ -182,10 +226,20 @@ impl<'a> Run<'a> {
         !reads || statement.destination().is_some()
     }
 
-    /// A failed query or DML statement has changed nothing. A failed script may have.
+    /// A failed query or DML statement has changed nothing. A failed script may have, and a
+    /// failed statement takes its transaction with it.
     fn may_run_anew(self) -> bool {
         let shape = self.statement.shape();
-        self.statement.job_id().is_none() && (shape.is_lone_query() || shape.is_lone_dml())
+        let in_transaction = matches!(
+            self.session,
+            SessionUse::Join {
+                in_transaction: true,
+                ..
+            }
+        );
+        self.statement.job_id().is_none()
+            && !in_transaction
+            && (shape.is_lone_query() || shape.is_lone_dml())
     }
 
     fn wants_rows(self) -> bool {

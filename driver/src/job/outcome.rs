@@ -6,12 +6,22 @@ use bigquery_resultset::{Columns, Error, Result, ResultSet, Statistics};
 use super::{Finished, Run};
 use crate::read::{Partitions, QueryRows};
 use crate::rest::model::Job;
-use crate::rest::request::fits_jobs_query;
 use crate::rest::{JobRef, TableRef, parse_json};
 use crate::retry::Fault;
-use crate::stop::Stop;
+
+/// A statement's figures, and its rows if it has any.
+type Outcome = (Statistics, Option<QueryRows>);
 
 impl Finished {
+    /// For a statement that the driver has dealt with itself.
+    pub fn nothing() -> Self {
+        Self {
+            job: None,
+            page: None,
+            details: None,
+        }
+    }
+
     /// Picoseconds come only if they are asked for, which takes a job to ask again.
     pub(super) fn needs_job_to_be_read(&self) -> bool {
         self.job.is_none()
@@ -19,6 +29,22 @@ impl Finished {
                 .page
                 .as_ref()
                 .is_some_and(|page| page.lacks_picoseconds)
+    }
+
+    fn statistics(&self) -> Statistics {
+        let mut statistics = self
+            .page
+            .as_ref()
+            .map(|page| page.header.statistics())
+            .unwrap_or_default();
+        if let Some(job) = &self.job {
+            statistics.job_id = Some(job.job_id.clone());
+            statistics.location = job.location.clone().or(statistics.location);
+        }
+        if let Some(details) = &self.details {
+            details.describe(&mut statistics);
+        }
+        statistics
     }
 }
 
@@ -40,119 +66,154 @@ impl Run<'_> {
         }
     }
 
-    pub(super) async fn open(self, finished: Finished) -> Result<ResultSet> {
-        let (job, cancel) = (finished.job.clone(), self.statement.cancel_token());
-        let opened = match self.outcome(finished).await {
-            Ok((statistics, Some(rows))) => Stop::new(cancel, None)
-                .or(rows.open(self.client, statistics, cancel))
-                .await
-                .flatten(),
-            Ok((statistics, None)) => {
-                Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics))
+    pub async fn open(self, mut finished: Finished) -> Result<ResultSet> {
+        let job = finished.job.clone();
+        let open = async {
+            let unknown = self.fetch_details(&mut finished).await.err();
+            let shape = self.statement.shape();
+            if self.statement.wants_each_result() && shape.effect != Effect::Query {
+                let script = finished
+                    .details
+                    .as_ref()
+                    .filter(|job| job.statement_type() == Some("SCRIPT"));
+                match (script, unknown.as_ref()) {
+                    (Some(script), _) => {
+                        if let Some(first) = self.each_result(script).await? {
+                            return Ok(first);
+                        }
+                    }
+                    // The last result alone would pass for all of them.
+                    (None, Some(error)) if shape.statements > 1 => return Err(error.clone()),
+                    (None, _) => {}
+                }
             }
-            Err(error) => Err(error),
+            self.to_result(self.outcome(finished, unknown).await?).await
         };
-        opened.map_err(|error| of_job(self.unreadable(error), job))
+        open.await
+            .map_err(|error| of_job(self.unreadable(error), job))
     }
 
-    pub(super) async fn split(self, finished: Finished, most: usize) -> Result<Partitions> {
+    pub async fn split(self, mut finished: Finished, most: usize) -> Result<Partitions> {
         let job = finished.job.clone();
         let split = async {
-            let (statistics, rows) = self.outcome(finished).await?;
+            let unknown = self.fetch_details(&mut finished).await.err();
+            let (statistics, rows) = self.outcome(finished, unknown).await?;
             let plan = rows.ok_or_else(no_schema)?.plan(self.client).await?;
             plan.partition(self.client, statistics, most).await
         };
-        let split = Stop::new(self.statement.cancel_token(), None)
-            .or(split)
-            .await;
-        split.flatten().map_err(|error| of_job(error, job))
+        self.until_cancelled(split)
+            .await
+            .map_err(|error| of_job(error, job))
     }
 
-    async fn outcome(self, finished: Finished) -> Result<(Statistics, Option<QueryRows>)> {
-        let Finished {
-            job,
-            page,
-            mut details,
-        } = finished;
-        let (rest, statement) = (self.client.rest(), self.statement);
-        let mut statistics = page
-            .as_ref()
-            .map(|page| page.header.statistics())
-            .unwrap_or_default();
-        if let Some(job) = &job {
-            statistics.job_id = Some(job.job_id.clone());
-            statistics.location = job.location.clone().or(statistics.location);
+    /// The result of one statement of a script. It has a page only if it is a query.
+    pub(super) async fn child_outcome(self, child: Finished) -> Result<ResultSet> {
+        let (statistics, is_query) = (child.statistics(), child.page.is_some());
+        let table = child.details.as_ref().and_then(Job::destination).cloned();
+        match self.rows(child, table) {
+            None if is_query => Err(no_schema()),
+            rows => self.to_result((statistics, rows)).await,
         }
+    }
 
-        if fits_jobs_query(statement) {
-            statistics.statement_type = Some("SELECT".to_owned());
-        } else if let (Some(job), None) = (&job, &details) {
-            // The statement has succeeded, which must not turn into an error for want of figures.
-            let get = job.get();
-            match rest
-                .retry
-                .brief()
-                .run(|| rest.attempt(&get, parse_json))
+    async fn to_result(self, (statistics, rows): Outcome) -> Result<ResultSet> {
+        match rows {
+            Some(rows) => {
+                self.until_cancelled(rows.open(
+                    self.client,
+                    statistics,
+                    self.statement.cancel_token(),
+                ))
                 .await
-            {
-                Ok(fetched) => details = Some(fetched),
-                Err(fault) => warn(&mut statistics, &fault.error),
             }
+            None => Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics)),
         }
-        let table = match &details {
-            Some(details) => self.describe(details, &mut statistics).await,
-            None => None,
-        };
+    }
 
-        let is_query = statement.shape().effect == Effect::Query && self.wants_rows();
-        let may_have_rows = match &details {
-            Some(details) => self.may_have_rows(details),
+    fn is_plain_query(self) -> bool {
+        self.statement.shape().is_lone_query() && self.wants_rows()
+    }
+
+    /// Only the job tells what kind of statement it was. A plain query is spared the request.
+    async fn fetch_details(self, finished: &mut Finished) -> Result<()> {
+        if let (Some(job), None, false) = (&finished.job, &finished.details, self.is_plain_query())
+        {
+            let (rest, get) = (self.client.rest(), job.get());
+            let retry = if self.statement.shape().statements > 1 {
+                rest.retry
+            } else {
+                rest.retry.brief()
+            };
+            finished.details = Some(retry.run(|| rest.attempt(&get, parse_json)).await?);
+        }
+        Ok(())
+    }
+
+    /// The statement has succeeded, which must not turn into an error for want of figures.
+    /// `unknown` says why the job's are missing.
+    async fn outcome(self, finished: Finished, unknown: Option<Error>) -> Result<Outcome> {
+        let (shape, mut statistics) = (self.statement.shape(), finished.statistics());
+        if self.is_plain_query() {
+            statistics.statement_type = Some("SELECT".to_owned());
+        }
+        if let Some(error) = unknown {
+            warn(&mut statistics, &error);
+        }
+        let is_query = shape.effect == Effect::Query && self.wants_rows();
+        let (may_have_rows, table) = match &finished.details {
+            Some(details) => (
+                self.may_have_rows(details),
+                self.result_table(details, &mut statistics).await,
+            ),
             None => {
                 // A script has a schema only if it ends in a query.
-                let is_script = statement.shape().statements > 1;
-                let has_rows = page
+                let has_rows = finished
+                    .page
                     .as_ref()
                     .is_some_and(|page| page.header.total_rows() > Some(0));
-                is_query || (self.wants_rows() && (is_script || has_rows))
+                (
+                    is_query || (self.wants_rows() && (shape.statements > 1 || has_rows)),
+                    None,
+                )
             }
         };
-        match page.filter(|page| may_have_rows && !page.columns.is_empty()) {
-            Some(first) => {
-                statistics.rows_affected = None;
-                let rows = QueryRows {
-                    job,
-                    table,
-                    first,
-                    ordered: statement.shape().ordered,
-                    limit: statement.options().max_rows,
-                };
-                Ok((statistics, Some(rows)))
-            }
+        match self.rows(finished, table).filter(|_| may_have_rows) {
             None if is_query => Err(no_schema()),
             None => Ok((statistics, None)),
+            rows => {
+                statistics.rows_affected = None;
+                Ok((statistics, rows))
+            }
         }
     }
 
-    /// Fills in the job's figures, and finds the table that holds its rows.
-    async fn describe(self, details: &Job, statistics: &mut Statistics) -> Option<TableRef> {
-        details.describe(statistics);
-        if details.statement_type() != Some("SCRIPT") {
-            return details.destination().cloned();
-        }
-        match super::script::last_statement(self.client.rest(), &details.job_reference).await {
-            Ok(Some(last)) => {
-                last.describe_changes(statistics);
-                let of_last = last
-                    .destination()
-                    .filter(|_| last.statement_type() == Some("SELECT"));
-                details.destination().or(of_last).cloned()
+    fn rows(self, finished: Finished, table: Option<TableRef>) -> Option<QueryRows> {
+        Some(QueryRows {
+            first: finished.page.filter(|page| !page.columns.is_empty())?,
+            job: finished.job,
+            table,
+            ordered: self.statement.shape().ordered,
+            limit: self.statement.options().max_rows,
+        })
+    }
+
+    /// The table that holds the job's rows. A script's rows and counts are its last statement's.
+    async fn result_table(self, details: &Job, statistics: &mut Statistics) -> Option<TableRef> {
+        let mut table = details.destination().cloned();
+        if details.statement_type() == Some("SCRIPT") {
+            match super::script::last_statement(self.client.rest(), &details.job_reference).await {
+                Ok(Some(last)) => {
+                    last.describe_changes(statistics);
+                    let of_last = last
+                        .destination()
+                        .filter(|_| last.statement_type() == Some("SELECT"));
+                    table = table.or(of_last.cloned());
+                }
+                Ok(None) => {}
+                Err(error) => warn(statistics, &error),
             }
-            Ok(None) => details.destination().cloned(),
-            Err(error) => {
-                warn(statistics, &error);
-                details.destination().cloned()
-            }
         }
+        table
     }
 }
 

@@ -1,37 +1,178 @@
-//! The child jobs of a script.
+//! A script's statements, each of which ran as a child job.
 
-use bigquery_resultset::Result;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::rest::model::{Job, JobList};
+use bigquery_resultset::{Error, ErrorKind, Result, ResultSet, Statement, sql};
+use futures_util::{StreamExt, stream};
+
+use super::{Finished, Run};
+use crate::Client;
+use crate::decode::Page;
+use crate::rest::model::{Job, JobList, ListedJob};
 use crate::rest::{JobRef, Rest};
+use crate::retry::{Fault, Retry};
 
-/// The job of the last statement that had one. A condition or a `SET` has jobs of its own, which
-/// don't count.
-pub async fn last_statement(rest: &Rest, script: &JobRef) -> Result<Option<Job>> {
-    let mut token: Option<String> = None;
-    loop {
-        let call = script
+/// A script's children, newest first, a page at a time.
+struct Children<'a> {
+    rest: &'a Rest,
+    script: &'a JobRef,
+    token: Option<String>,
+    tokens: HashSet<Option<String>>,
+}
+
+impl<'a> Children<'a> {
+    fn of(rest: &'a Rest, script: &'a JobRef) -> Self {
+        Self {
+            rest,
+            script,
+            token: None,
+            tokens: HashSet::new(),
+        }
+    }
+
+    async fn next_page(&mut self) -> Result<Option<Vec<ListedJob>>, Fault> {
+        // The last page has no token, as the first needed none.
+        if !self.tokens.insert(self.token.clone()) {
+            return match self.token {
+                None => Ok(None),
+                Some(_) => Err(Fault::malformed(
+                    "a page of jobs points to one that was read already",
+                )),
+            };
+        }
+        let call = self
+            .script
             .children()
-            .with("maxResults", 50)
-            .with_some("pageToken", token.as_ref());
-        let page: JobList = rest.call(&call).await?;
-        let statement = page.jobs.into_iter().flatten().find(|child| {
-            child
-                .statistics
-                .script_statistics
-                .evaluation_kind
-                .as_deref()
-                != Some("EXPRESSION")
-        });
-        if let Some(child) = statement {
-            return Ok(Some(rest.call(&child.job_reference.get()).await?));
+            .with("maxResults", 500)
+            .with_some("pageToken", self.token.as_ref());
+        let page: JobList = self.rest.call(&call).await?;
+        self.token = page.next_page_token.filter(|token| !token.is_empty());
+        Ok(Some(page.jobs.unwrap_or_default()))
+    }
+
+    async fn newest(mut self, wanted: fn(&ListedJob) -> bool) -> Result<Option<ListedJob>, Fault> {
+        while let Some(page) = self.next_page().await? {
+            if let Some(child) = page.into_iter().find(wanted) {
+                return Ok(Some(child));
+            }
         }
-        match page
-            .next_page_token
-            .filter(|next| !next.is_empty() && Some(next) != token.as_ref())
-        {
-            Some(next) => token = Some(next),
-            None => return Ok(None),
+        Ok(None)
+    }
+}
+
+/// The job of the last statement that has a result.
+pub async fn last_statement(rest: &Rest, script: &JobRef) -> Result<Option<Job>> {
+    match Children::of(rest, script)
+        .newest(ListedJob::has_result)
+        .await?
+    {
+        Some(child) => Ok(Some(rest.call(&child.job_reference.get()).await?)),
+        None => Ok(None),
+    }
+}
+
+/// The jobs of all statements that have a result, in the order in which they ran.
+async fn statements(rest: &Rest, script: &Job) -> Result<Vec<JobRef>> {
+    let announced = script.statistics.num_child_jobs.unwrap_or_default().0;
+    let mut backoff = rest.retry.backoff();
+    loop {
+        let (mut children, mut all) = (Children::of(rest, &script.job_reference), Vec::new());
+        while let Some(page) = children.next_page().await? {
+            all.extend(page);
         }
+        if all.len() as u64 >= announced {
+            return Ok(all
+                .into_iter()
+                .rev()
+                .filter(ListedJob::has_result)
+                .map(|child| child.job_reference)
+                .collect());
+        }
+        let message = format!(
+            "the script ran {announced} jobs, but {} are listed",
+            all.len()
+        );
+        backoff
+            .pause(Fault::new(
+                Error::new(ErrorKind::Protocol, message),
+                Retry::Patiently(None),
+            ))
+            .await?;
+    }
+}
+
+impl Run<'_> {
+    /// The first statement's result, which leads on to the others. `None` if no statement has one.
+    pub(super) async fn each_result(self, script: &Job) -> Result<Option<ResultSet>> {
+        let jobs = statements(self.client.rest(), script).await?;
+        let shared: Arc<(Client, Statement)> =
+            Arc::new((self.client.clone(), self.statement.clone()));
+        let open = move |job| {
+            let shared = Arc::clone(&shared);
+            async move {
+                let run = Run::new(&shared.0, &shared.1);
+                run.until_cancelled(run.child_result(job)).await
+            }
+        };
+        let mut results = stream::iter(jobs).then(open).boxed();
+        let first = results.next().await.transpose()?;
+        Ok(first.map(|first| first.with_more_results(results)))
+    }
+
+    async fn child_result(self, job: JobRef) -> Result<ResultSet> {
+        let rest = self.client.rest();
+        let details: Job = rest.call(&job.get()).await?;
+        let mut page = None;
+        if details.statement_type() == Some("SELECT") {
+            let call = self.first_page(Duration::ZERO).poll(&job);
+            page = Some(rest.retry.run(|| rest.attempt(&call, Page::first)).await?);
+        }
+        self.child_outcome(Finished {
+            job: Some(job),
+            page,
+            details: Some(details),
+        })
+        .await
+    }
+
+    /// Adds the text of the statement that failed to a script's error.
+    pub(super) async fn name_failed_statement(
+        self,
+        error: Error,
+        script: Option<&JobRef>,
+    ) -> Error {
+        let sql = self.statement.sql();
+        let mut text = error
+            .position()
+            .and_then(|at| sql::statement_at(sql, at))
+            .map(str::to_owned);
+        if let (None, Some(script)) = (&text, script) {
+            let failed = Children::of(self.client.rest(), script)
+                .newest(ListedJob::has_failed)
+                .await;
+            text = failed
+                .ok()
+                .flatten()
+                .and_then(|child| child.statement_text());
+        }
+        match text {
+            Some(text) => error.with_context(format_args!("in `{}`", abridged(&text))),
+            None => error,
+        }
+    }
+}
+
+fn abridged(statement: &str) -> String {
+    const SHOWN: usize = 80;
+    let line = statement
+        .split_whitespace()
+        .take(SHOWN)
+        .collect::<Vec<_>>()
+        .join(" ");
+    match line.char_indices().nth(SHOWN) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
     }
 }

@@ -40,8 +40,8 @@ pub enum Submitted {
 impl Run<'_> {
     pub(super) fn submission(self, needs_job: bool) -> Result<Submission> {
         let (statement, project) = (self.statement, self.client.project());
-        let location = statement.options().location.clone();
-        let (call, route) = if request::fits_jobs_query(statement) {
+        let location = self.location();
+        let (call, route) = if request::fits_jobs_query(statement, self.session) {
             let call =
                 request::jobs_query(statement, project, self.first_page(FIRST_WAIT), needs_job);
             let project = project.to_owned();
@@ -58,7 +58,7 @@ impl Run<'_> {
             };
             let id_is_ours = statement.job_id().is_none();
             (
-                request::jobs_insert(statement, &job)?,
+                request::jobs_insert(statement, &job, self.session)?,
                 Route::Insert { job, id_is_ours },
             )
         };

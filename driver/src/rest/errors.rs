@@ -40,6 +40,9 @@ fn kind_of_reason(reason: &str, message: &str) -> Option<ErrorKind> {
         "invalidQuery" | "invalid" if message.contains("due to concurrent update") => {
             ErrorKind::Conflict
         }
+        "invalid" | "notFound" | "resourcesExceeded" if is_about_lost_session(message) => {
+            ErrorKind::SessionLost
+        }
         "invalidQuery" => ErrorKind::InvalidQuery,
         "invalid" | "badRequest" | "required" => ErrorKind::InvalidRequest,
         "notFound" => ErrorKind::NotFound,
@@ -61,6 +64,17 @@ fn kind_of_reason(reason: &str, message: &str) -> Option<ErrorKind> {
         }
         _ => return None,
     })
+}
+
+/// Only the first wording has been recorded. An expired session's isn't documented.
+fn is_about_lost_session(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let has_ended = ["expired", "terminated", "aborted", "no longer"]
+        .iter()
+        .any(|word| message.contains(word));
+    message.contains("invalid input session id")
+        || message.starts_with("not found: session")
+        || (message.contains("session ") && has_ended)
 }
 
 fn kind_of_status(status: StatusCode) -> ErrorKind {

@@ -114,7 +114,9 @@ struct QueryConfiguration {
 pub struct JobStatistics {
     total_bytes_processed: Option<Count>,
     pub query: QueryStatistics,
-    pub script_statistics: ScriptStatistics,
+    script_statistics: ScriptStatistics,
+    pub num_child_jobs: Option<Count>,
+    pub session_info: Option<SessionInfo>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -128,12 +130,25 @@ pub struct QueryStatistics {
     cache_hit: Option<bool>,
     num_dml_affected_rows: Option<Count>,
     dml_stats: Option<DmlStats>,
+    referenced_tables: Option<Vec<de::IgnoredAny>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct ScriptStatistics {
-    pub evaluation_kind: Option<String>,
+struct ScriptStatistics {
+    evaluation_kind: Option<String>,
+    stack_frames: Option<Vec<StackFrame>>,
+}
+
+#[derive(Debug, Deserialize)]
+struct StackFrame {
+    text: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionInfo {
+    pub session_id: Option<String>,
 }
 
 /// Counts of zero are left out.
@@ -152,6 +167,15 @@ impl Job {
 
     pub fn statement_type(&self) -> Option<&str> {
         self.statistics.query.statement_type.as_deref()
+    }
+
+    /// Whether tables, and not a default, gave a dry run its location.
+    pub fn reads_tables(&self) -> bool {
+        self.statistics
+            .query
+            .referenced_tables
+            .as_ref()
+            .is_some_and(|tables| !tables.is_empty())
     }
 
     pub fn destination(&self) -> Option<&TableRef> {
@@ -206,7 +230,39 @@ pub struct JobList {
 pub struct ListedJob {
     pub job_reference: JobRef,
     #[serde(default)]
-    pub statistics: JobStatistics,
+    statistics: JobStatistics,
+    error_result: Option<ErrorDetail>,
+    status: Option<JobStatus>,
+}
+
+impl ListedJob {
+    pub fn has_failed(&self) -> bool {
+        self.error_result.is_some()
+            || self
+                .status
+                .as_ref()
+                .is_some_and(|status| status.error_result.is_some())
+    }
+
+    /// A condition or a `SET` has jobs of its own, and an exception handler may catch a failure.
+    pub fn has_result(&self) -> bool {
+        !self.has_failed()
+            && self.statistics.script_statistics.evaluation_kind.as_deref() != Some("EXPRESSION")
+    }
+
+    pub fn statement_text(self) -> Option<String> {
+        self.statistics
+            .script_statistics
+            .stack_frames?
+            .into_iter()
+            .next()?
+            .text
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Dataset {
+    pub location: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

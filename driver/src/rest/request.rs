@@ -11,10 +11,23 @@ use serde_json::{Map, Value as Json, json};
 use super::params::parameter;
 use super::{Call, JobRef, TableRef};
 
+/// A job's relation to a session.
+#[derive(Clone, Copy)]
+pub enum SessionUse<'a> {
+    None,
+    Create,
+    Join {
+        id: &'a str,
+        location: Option<&'a str>,
+        in_transaction: bool,
+    },
+}
+
 /// Whether `jobs.query` can carry the statement. It ignores fields that it doesn't know, and can't
 /// promise that a write runs only once.
-pub fn fits_jobs_query(statement: &Statement) -> bool {
-    statement.shape().is_lone_query()
+pub fn fits_jobs_query(statement: &Statement, session: SessionUse<'_>) -> bool {
+    matches!(session, SessionUse::None)
+        && statement.shape().is_lone_query()
         && statement.job_id().is_none()
         && statement.destination().is_none()
         && statement.options().priority != Some(Priority::Batch)
@@ -52,7 +65,7 @@ pub fn jobs_query(statement: &Statement, project: &str, page: FirstPage, needs_j
 }
 
 /// `job` has no id for a dry run.
-pub fn jobs_insert(statement: &Statement, job: &JobRef) -> Result<Call> {
+pub fn jobs_insert(statement: &Statement, job: &JobRef, session: SessionUse<'_>) -> Result<Call> {
     let (project, options) = (&job.project_id, statement.options());
     let priority = options.priority.map(|priority| match priority {
         Priority::Interactive => "INTERACTIVE",
@@ -62,9 +75,17 @@ pub fn jobs_insert(statement: &Statement, job: &JobRef) -> Result<Call> {
         Some(destination) => destination_fields(destination, project, options)?,
         None => Json::Null,
     };
+    let session = match session {
+        SessionUse::None => Json::Null,
+        SessionUse::Create => json!({"createSession": true}),
+        SessionUse::Join { id, .. } => {
+            json!({"connectionProperties": [{"key": "session_id", "value": id}]})
+        }
+    };
     let query = merge([
         query_fields(statement, project),
         destination,
+        session,
         json!({"priority": priority}),
     ]);
     let dry_run = job.job_id.is_empty();

@@ -1,9 +1,42 @@
 //! The little that a driver must know about GoogleSQL text. BigQuery judges the rest.
 
+mod changes;
 mod lexer;
 mod shape;
 
+pub use changes::{Changes, TransactionUse};
 pub use shape::{Effect, Shape};
+
+use crate::Position;
+use lexer::{Lexer, Token};
+
+/// The statement of a script that holds `position`, with any comment before it.
+pub fn statement_at(sql: &str, position: Position) -> Option<&str> {
+    let line = sql
+        .split_inclusive('\n')
+        .nth(position.line.checked_sub(1)? as usize)?;
+    let line_start: usize = sql
+        .split_inclusive('\n')
+        .take(position.line as usize - 1)
+        .map(str::len)
+        .sum();
+    let columns = line
+        .chars()
+        .take(position.column.saturating_sub(1) as usize);
+    let offset = line_start + columns.map(char::len_utf8).sum::<usize>();
+
+    let (mut lexer, mut start) = (Lexer(sql), 0);
+    while let Some(token) = lexer.next() {
+        let after = sql.len() - lexer.0.len();
+        if token == Token::Symbol(b';') {
+            if after > offset {
+                return Some(sql[start..after - 1].trim());
+            }
+            start = after;
+        }
+    }
+    Some(sql[start..].trim()).filter(|text| !text.is_empty())
+}
 
 /// `name` in backticks, safe to put into SQL whatever it holds.
 ///

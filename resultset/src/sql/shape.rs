@@ -1,5 +1,6 @@
 //! What a text does, whether its rows are ordered, and which placeholders it has.
 
+use super::Changes;
 use super::lexer::{Lexer, Token};
 
 /// What running a text may do.
@@ -19,6 +20,8 @@ pub enum Effect {
 pub struct Shape {
     /// What running it may do.
     pub effect: Effect,
+    /// What it may change.
+    pub changes: Changes,
     /// The number of pieces between semicolons, those inside blocks included.
     pub statements: usize,
     /// Whether the order of the rows may matter: there is an `ORDER BY` outside windows and
@@ -45,13 +48,12 @@ impl Shape {
     pub fn of(sql: &str) -> Self {
         let tokens: Vec<Token<'_>> = Lexer(sql).collect();
         let statements = tokens.split(|token| *token == Token::Symbol(b';'));
-        let kinds: Vec<Kind> = statements
-            .filter(|tokens| !tokens.is_empty())
-            .map(kind)
-            .collect();
+        let statements: Vec<_> = statements.filter(|tokens| !tokens.is_empty()).collect();
+        let kinds: Vec<Kind> = statements.iter().copied().map(kind).collect();
         let positional = tokens.iter().filter(|token| **token == Token::Symbol(b'?'));
         Self {
             effect: effect(&kinds),
+            changes: Changes::of(&statements, |statement| kind(statement) == Kind::Query),
             statements: kinds.len(),
             ordered: is_ordered(&tokens),
             positional_placeholders: positional.count(),

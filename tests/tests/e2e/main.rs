@@ -3,8 +3,10 @@
 mod broken_replies;
 mod buffering;
 mod concurrency;
+mod credentials;
 mod emulator;
 mod equal_paths;
+mod faults;
 mod generated;
 mod harness;
 mod options;
@@ -13,6 +15,7 @@ mod partitions;
 mod path_choice;
 mod reading;
 mod recordings;
+mod sessions;
 mod sign_in;
 mod spans;
 mod statements;

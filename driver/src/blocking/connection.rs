@@ -1,0 +1,219 @@
+//! The blocking connection and transaction.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::ResultSet;
+use super::runtime::Home;
+use crate::{
+    BigQueryConnection, Config, Connection as _, Error, ErrorKind, Param, Partition, Partitions,
+    QueryOptions, Result, Statement, TableRead,
+};
+
+/// A [`BigQueryConnection`] whose calls block. Its methods are documented there.
+pub struct Connection {
+    /// `None` only while it is dropped.
+    inner: Option<BigQueryConnection>,
+    home: Home,
+    /// What stands in for it in a forked child.
+    heir: OnceLock<Box<Connection>>,
+}
+
+/// The methods that run SQL, on whatever `target` gives.
+macro_rules! statement_methods {
+    () => {
+        /// Runs one read-only query.
+        pub fn execute_select(&self, sql: &str, params: &[Param]) -> Result<ResultSet> {
+            let (home, target) = self.target()?;
+            ResultSet::open(home, target.execute_select(sql, params))
+        }
+
+        /// Runs DML or DDL.
+        pub fn execute_update(&self, sql: &str, params: &[Param]) -> Result<ResultSet> {
+            let (home, target) = self.target()?;
+            ResultSet::open(home, target.execute_update(sql, params))
+        }
+
+        /// Runs anything.
+        pub fn execute(&self, sql: &str, params: &[Param]) -> Result<ResultSet> {
+            let (home, target) = self.target()?;
+            ResultSet::open(home, target.execute(sql, params))
+        }
+
+        /// Runs a statement with options of its own. Another thread can stop it through its token.
+        pub fn run(&self, statement: Statement) -> Result<ResultSet> {
+            let (home, target) = self.target()?;
+            ResultSet::open(home, target.run(statement))
+        }
+    };
+}
+
+fn gone() -> Error {
+    Error::new(ErrorKind::Closed, "it is being dropped")
+}
+
+impl Connection {
+    /// Makes a client, and opens a connection on it.
+    pub fn new(config: Config) -> Result<Self> {
+        let home = Home::current()?;
+        Ok(Self::of(home, home.block_on(config.connect())?))
+    }
+
+    fn of(home: Home, inner: BigQueryConnection) -> Self {
+        Self {
+            inner: Some(inner),
+            home,
+            heir: OnceLock::new(),
+        }
+    }
+
+    /// Another connection on the same client, whose `options` override this one's. It costs no
+    /// request.
+    pub fn sibling(&self, options: &QueryOptions) -> Result<Self> {
+        let (home, inner) = self.target()?;
+        Ok(Self::of(
+            home,
+            inner
+                .client()
+                .connection()
+                .with_options(&options.or(inner.options())),
+        ))
+    }
+
+    fn target(&self) -> Result<(Home, &BigQueryConnection)> {
+        let inner = self.inner.as_ref().ok_or_else(gone)?;
+        if self.home.is_here() {
+            return Ok((self.home, inner));
+        }
+        match self.heir.get() {
+            Some(heir) => heir.target(),
+            None => {
+                let home = Home::current()?;
+                let heir = Self::of(home, home.block_on(inner.reconnect())?);
+                self.heir.get_or_init(|| Box::new(heir)).target()
+            }
+        }
+    }
+
+    statement_methods!();
+
+    /// Starts a transaction.
+    pub fn begin(&self) -> Result<Transaction> {
+        let (home, inner) = self.target()?;
+        Ok(Transaction {
+            inner: Some(home.block_on(inner.begin())?),
+            home,
+        })
+    }
+
+    /// Turns manual-commit mode off or on.
+    pub fn set_autocommit(&self, autocommit: bool) -> Result<()> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.set_autocommit(autocommit))
+    }
+
+    /// Whether each statement commits by itself.
+    pub fn autocommit(&self) -> Result<bool> {
+        Ok(self.target()?.1.autocommit())
+    }
+
+    /// Commits the connection's pending changes.
+    pub fn commit(&self) -> Result<()> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.commit())
+    }
+
+    /// Discards the connection's pending changes.
+    pub fn rollback(&self) -> Result<()> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.rollback())
+    }
+
+    /// Opens the session, and runs every later statement in it.
+    pub fn open_session(&self) -> Result<()> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.open_session())
+    }
+
+    /// Reads a table without running a query.
+    pub fn read_table(&self, table: TableRead) -> Result<ResultSet> {
+        let (home, inner) = self.target()?;
+        ResultSet::open(home, inner.read_table(table))
+    }
+
+    /// Runs a query, and splits its rows into at most `most` partitions.
+    pub fn partition_query(&self, statement: Statement, most: usize) -> Result<Partitions> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.partition_query(statement, most))
+    }
+
+    /// Splits a table's rows into at most `most` partitions.
+    pub fn partition_table(&self, table: TableRead, most: usize) -> Result<Partitions> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.partition_table(table, most))
+    }
+
+    /// Reads one partition.
+    pub fn read_partition(&self, partition: &Partition) -> Result<ResultSet> {
+        let (home, inner) = self.target()?;
+        ResultSet::open(home, inner.client().read_partition(partition))
+    }
+
+    /// Rolls back what is pending, and ends the session. Dropping does the same in the background,
+    /// which a program that exits at once cuts short.
+    pub fn close(&self) -> Result<()> {
+        let (home, inner) = self.target()?;
+        home.block_on(inner.close())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.home.dispose(self.inner.take());
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connection").finish_non_exhaustive()
+    }
+}
+
+/// A [`crate::Transaction`] whose calls block. It rolls back if it is dropped without a commit.
+pub struct Transaction {
+    /// `None` once it has been ended.
+    inner: Option<crate::Transaction>,
+    home: Home,
+}
+
+impl Transaction {
+    fn target(&self) -> Result<(Home, &crate::Transaction)> {
+        Ok((self.home, self.inner.as_ref().ok_or_else(gone)?))
+    }
+
+    statement_methods!();
+
+    /// Makes the changes permanent.
+    pub fn commit(mut self) -> Result<()> {
+        self.home
+            .block_on(async { self.inner.take().ok_or_else(gone)?.commit().await })
+    }
+
+    /// Discards the changes.
+    pub fn rollback(mut self) -> Result<()> {
+        self.home
+            .block_on(async { self.inner.take().ok_or_else(gone)?.rollback().await })
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        self.home.dispose(self.inner.take());
+    }
+}
+
+impl fmt::Debug for Transaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transaction").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,1 @@
+//! Every way to sign in, through proxies too, with no secret shown.

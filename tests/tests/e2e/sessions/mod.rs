@@ -1,0 +1,1 @@
+//! Sessions, transactions, scripts and the blocking API.
