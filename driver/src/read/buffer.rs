@@ -24,10 +24,13 @@ use crate::stop::cancelled;
 struct Shared {
     limit: usize,
     leased: AtomicUsize,
-    /// Batches sent and not yet taken.
+    /// The bytes of the leases that are sure to reach the cursor without waiting for more memory.
     queued: AtomicUsize,
-    /// Lets readers wait for memory in turn, so that freeing some wakes only one.
+    /// Readers wait for memory in turn, so that freeing some wakes few.
     turn: Mutex<()>,
+    /// Those that hold memory already have a line of their own, or they would wait behind one that
+    /// waits for them.
+    next_turn: Mutex<()>,
     freed: Notify,
     /// Whether a reader has had to wait for the cursor since this was last cleared.
     filled_up: AtomicBool,
@@ -39,15 +42,41 @@ struct Shared {
 pub struct Lease {
     shared: Arc<Shared>,
     bytes: usize,
+    is_queued: bool,
 }
 
 impl Lease {
-    /// Corrects an estimate. Growing never waits, since the memory is in use already.
+    /// Corrects an estimate. It never waits, so it is for memory that is in use already.
     pub fn resize(&mut self, bytes: usize) {
-        self.shared.leased.fetch_add(bytes, SeqCst);
-        self.shared.leased.fetch_sub(self.bytes, SeqCst);
+        let counters = [&self.shared.leased, &self.shared.queued];
+        for counter in &counters[..1 + usize::from(self.is_queued)] {
+            counter.fetch_add(bytes, SeqCst);
+            counter.fetch_sub(self.bytes, SeqCst);
+        }
         if std::mem::replace(&mut self.bytes, bytes) > bytes {
-            self.shared.freed.notify_one();
+            self.shared.freed.notify_waiters();
+        }
+    }
+
+    /// Resizes once there is room, or once the cursor has nothing else coming. So of the batches
+    /// that turn out larger than the buffer, one passes at a time.
+    pub async fn grow(&mut self, bytes: usize) {
+        let shared = Arc::clone(&self.shared);
+        let more = bytes.saturating_sub(self.bytes);
+        let _turn = match more {
+            0 => None,
+            _ => Some(shared.next_turn.lock().await),
+        };
+        shared
+            .until(|| more == 0 || shared.fits(more) || shared.queued.load(SeqCst) == 0)
+            .await;
+        self.resize(bytes);
+        self.queue();
+    }
+
+    fn queue(&mut self) {
+        if !std::mem::replace(&mut self.is_queued, true) {
+            self.shared.queued.fetch_add(self.bytes, SeqCst);
         }
     }
 }
@@ -55,6 +84,22 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         self.resize(0);
+    }
+}
+
+impl Shared {
+    fn fits(&self, bytes: usize) -> bool {
+        self.leased.load(SeqCst).saturating_add(bytes) <= self.limit
+    }
+
+    async fn until(&self, ready: impl Fn() -> bool) {
+        loop {
+            let freed = self.freed.notified();
+            if ready() {
+                return;
+            }
+            freed.await;
+        }
     }
 }
 
@@ -80,48 +125,39 @@ impl Sink {
         self.shared.limit
     }
 
-    /// Waits until `bytes` fit, or nothing else is leased. `bytes` is asked again after each wait,
-    /// since estimates improve meanwhile.
-    pub async fn lease(&self, bytes: impl Fn() -> usize) -> Lease {
-        self.lease_when(bytes, |shared| shared.leased.load(SeqCst) == 0)
-            .await
-    }
-
-    /// For the rows that the cursor needs next, while later ones hold the memory: waits until
-    /// `bytes` fit, or the cursor has nothing left to take.
-    pub async fn lease_for_next(&self, bytes: usize) -> Lease {
-        self.lease_when(|| bytes, |shared| shared.queued.load(SeqCst) == 0)
-            .await
-    }
-
-    async fn lease_when(
-        &self,
-        bytes: impl Fn() -> usize,
-        regardless: fn(&Shared) -> bool,
-    ) -> Lease {
+    /// Waits until `bytes` fit, or nothing else is leased.
+    pub async fn lease(&self, bytes: usize) -> Lease {
         let shared = &self.shared;
         let _turn = shared.turn.lock().await;
-        loop {
-            let bytes = bytes();
+        let has_room = || {
             // Reading further ahead than this would cost memory, and gain no time.
-            let is_far_ahead = shared.queued.load(SeqCst).saturating_mul(bytes) > shared.limit / 2;
-            let fits = shared.leased.load(SeqCst).saturating_add(bytes) <= shared.limit;
-            if (fits && !is_far_ahead) || regardless(shared) {
-                shared.leased.fetch_add(bytes, SeqCst);
-                return Lease {
-                    shared: Arc::clone(shared),
-                    bytes,
-                };
-            }
-            if is_far_ahead {
-                shared.filled_up.store(true, SeqCst);
-            }
-            shared.freed.notified().await;
+            let is_far_ahead = shared.queued.load(SeqCst) > shared.limit / 2;
+            shared.filled_up.fetch_or(is_far_ahead, SeqCst);
+            (shared.fits(bytes) && !is_far_ahead) || shared.leased.load(SeqCst) == 0
+        };
+        shared.until(has_room).await;
+        let mut lease = self.empty_lease();
+        lease.resize(bytes);
+        lease
+    }
+
+    /// For the rows that the cursor needs next, while later ones hold the memory.
+    pub async fn lease_for_next(&self, bytes: usize) -> Lease {
+        let mut lease = self.empty_lease();
+        lease.grow(bytes).await;
+        lease
+    }
+
+    fn empty_lease(&self) -> Lease {
+        Lease {
+            shared: Arc::clone(&self.shared),
+            bytes: 0,
+            is_queued: false,
         }
     }
 
-    pub fn send_decoding(&self, batch: BoxFuture<'static, Result<RecordBatch>>, lease: Lease) {
-        self.shared.queued.fetch_add(1, SeqCst);
+    pub fn send_decoding(&self, batch: BoxFuture<'static, Result<RecordBatch>>, mut lease: Lease) {
+        lease.queue();
         self.put(Item::Batch(batch, lease));
     }
 
@@ -187,6 +223,7 @@ where
         leased: AtomicUsize::new(0),
         queued: AtomicUsize::new(0),
         turn: Mutex::new(()),
+        next_turn: Mutex::new(()),
         freed: Notify::new(),
         filled_up: AtomicBool::new(false),
         cursor_waits: AtomicBool::new(false),
@@ -246,8 +283,7 @@ impl BatchSource for Source {
             if let Some((decoding, _)) = &mut self.decoding {
                 let batch = ready!(decoding.poll_unpin(context));
                 self.decoding = None;
-                self.shared.queued.fetch_sub(1, SeqCst);
-                self.shared.freed.notify_one();
+
                 return Poll::Ready(batch.map(|batch| Some(self.within_limit(batch))));
             }
             let item = self.items.poll_recv(context);

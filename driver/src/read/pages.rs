@@ -137,7 +137,7 @@ async fn by_position(
     if let Some(first) = first {
         size.learn(&first);
         unasked += first.rows();
-        sink.send(first.batch, sink.lease(|| 0).await);
+        sink.send(first.batch, sink.lease(0).await);
     }
     // A result of few pages is spread over more, which the server fills side by side.
     let fair_share = end
@@ -162,7 +162,7 @@ async fn by_position(
             Some((range.clone(), task.await))
         };
         tokio::select! {
-            lease = sink.lease(|| size.memory(rows)), if has_room => {
+            lease = sink.lease(size.memory(rows)), if has_room => {
                 in_flight.push_back(start(unasked..unasked + rows, lease));
                 unasked += rows;
             }
@@ -199,7 +199,7 @@ async fn by_token(
     let mut tokens = HashSet::new();
     while received < limit {
         let rows = size.rows().min(limit - received);
-        let lease = sink.lease(|| size.memory(rows)).await;
+        let lease = sink.lease(size.memory(rows)).await;
         let page = match held.take() {
             Some(first) => first,
             None => pager.fetch(start, rows).await?,

@@ -1,5 +1,6 @@
 //! Splitting a result among processes.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use arrow_ipc::writer::StreamWriter;
@@ -87,6 +88,14 @@ impl Partition {
         let (mut reader, mut statistics) = (Reader::default(), Statistics::default());
         let mut total_rows = None;
         match &self.rows {
+            Rows::Streams { names, .. }
+                if names.is_empty() || HashSet::<_>::from_iter(names).len() < names.len() =>
+            {
+                return Err(not_a_partition("its streams are missing or repeated"));
+            }
+            Rows::Pages(PageSource::Positions { rows, .. }) if rows.is_empty() => {
+                return Err(not_a_partition("its range of rows is empty"));
+            }
             Rows::Streams { names, schema } => {
                 let schema = STANDARD.decode(schema).map_err(not_a_partition)?;
                 let session = Session::attach(client, names.clone(), schema.into(), &columns)?;
@@ -95,7 +104,7 @@ impl Partition {
             }
             Rows::Pages(source) => {
                 if let PageSource::Positions { rows, .. } = source {
-                    total_rows = Some(rows.end.saturating_sub(rows.start));
+                    total_rows = Some(rows.end - rows.start);
                 }
                 reader.paging = Some(Paging::new(
                     client.rest(),

@@ -1,9 +1,9 @@
 //! Reading one Storage Read stream to its end.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bigquery_resultset::Result;
+use bigquery_resultset::{ErrorKind, Result};
 use futures_util::FutureExt;
 use tokio::sync::SetOnce;
 
@@ -14,10 +14,15 @@ use crate::decode::IpcMessage;
 use crate::retry::Fault;
 use crate::storage::proto::ReadRowsResponse;
 
+/// A message as it came and inflated, until its header tells exactly.
+const MEMORY_PER_WIRE_BYTE: usize = 3;
+
 pub struct Stream {
     pub name: String,
     /// The rows received so far.
     pub offset: u64,
+    /// Where the server last said that it ends.
+    pub ended_at: Option<u64>,
 }
 
 /// What a session's streams share.
@@ -28,8 +33,6 @@ pub struct StreamReader {
     pub go: SetOnce<()>,
     pub row_sent: AtomicBool,
     may_fall_back: bool,
-    /// The memory that the latest message took, and so the next one likely will. 0 before the first.
-    message_bytes: AtomicUsize,
 }
 
 impl StreamReader {
@@ -40,7 +43,6 @@ impl StreamReader {
             go: SetOnce::new(),
             row_sent: AtomicBool::new(false),
             may_fall_back,
-            message_bytes: AtomicUsize::new(0),
         })
     }
 
@@ -53,6 +55,12 @@ impl StreamReader {
             let Err(fault) = self.read_from(&mut stream, &sink).await else {
                 return Ok(stream);
             };
+            // Google doesn't say whether a stream may be asked for more at its very end.
+            if stream.ended_at == Some(stream.offset)
+                && fault.error.kind() == ErrorKind::InvalidRequest
+            {
+                return Ok(stream);
+            }
             if stream.offset > resumed_at {
                 backoff = retry.backoff();
             }
@@ -70,19 +78,17 @@ impl StreamReader {
             .read_rows(&stream.name, stream.offset)
             .await?;
         self.go.wait().await;
-        loop {
-            // Until it is polled, a stream holds only its HTTP/2 window. While no message has shown
-            // its size, two are read at a time.
-            let estimate = || match self.message_bytes.load(Relaxed) {
-                0 => sink.limit() / 2,
-                bytes => bytes,
-            };
-            let lease = sink.lease(estimate).await;
-            match messages.next().await? {
-                Some(reply) => stream.offset += self.forward(reply, lease, sink).await?,
-                None => return Ok(()),
+        // Until its message has a lease, a stream holds only its HTTP/2 window.
+        while let Some(length) = messages.next_length().await? {
+            let lease = sink
+                .lease(length.saturating_mul(MEMORY_PER_WIRE_BYTE))
+                .await;
+            if let Some(reply) = messages.next().await? {
+                stream.offset += self.forward(reply, lease, sink).await?;
             }
         }
+        stream.ended_at = Some(stream.offset);
+        Ok(())
     }
 
     /// Queues a reply's rows for the cursor while they decode, and says how many they are.
@@ -106,8 +112,7 @@ impl StreamReader {
             return Ok(0);
         };
         let memory = message.wire_bytes + message.inflated_bytes;
-        self.message_bytes.store(memory, Relaxed);
-        lease.resize(memory);
+        lease.grow(memory).await;
 
         let decoder = Arc::clone(&self.session.decoder);
         let decoding = self

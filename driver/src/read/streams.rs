@@ -125,7 +125,13 @@ impl Streams {
             .and_then(|request| request.expected_rows);
         let is_exact = request.is_some_and(|request| request.is_own_result);
         let names = self.reader.session.streams.iter().cloned();
-        let mut streams: Vec<Stream> = names.map(|name| Stream { name, offset: 0 }).collect();
+        let mut streams: Vec<Stream> = names
+            .map(|name| Stream {
+                name,
+                offset: 0,
+                ended_at: None,
+            })
+            .collect();
         let mut received_before = None;
         let received = loop {
             streams = self.read_streams(streams, first_streams, sink).await?;

@@ -8,12 +8,11 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, TE, USER_AGENT};
 use http::{HeaderMap, Request, StatusCode};
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use prost::Message;
 use tokio::time::timeout;
-use tonic::{Code, Status};
 
 use super::framing::Framing;
 use super::proto::{CreateReadSessionRequest, ReadRowsRequest, ReadSession};
@@ -146,17 +145,22 @@ impl Channel {
             }
             Err(cause) => return Err(broken(root_cause(&cause))),
         };
+        let is_empty = body.is_end_stream();
         let mut replies = Replies {
             channel: self,
             credentials,
             body: Some(body),
             framing: Framing::default(),
         };
-        // A call that ends at once has its status among the headers.
-        match Status::from_header_map(&head.headers) {
-            Some(status) => replies.end(&status)?,
-            None if head.status == StatusCode::OK => {}
-            None => replies.end(&status::of_http(head.status))?,
+        let content_type = head.headers.get(CONTENT_TYPE).map(|name| name.as_bytes());
+        let is_grpc = head.status == StatusCode::OK
+            && content_type.is_some_and(|name| name.starts_with(b"application/grpc"));
+        // Only a call that ends at once has its status among the headers.
+        match status::stated(&head.headers) {
+            Some(Err(fault)) => replies.end(Err(fault))?,
+            _ if !is_grpc => replies.end(Err(status::of_http(head.status)))?,
+            Some(Ok(())) if is_empty => replies.end(Ok(()))?,
+            _ => {}
         }
         Ok(replies)
     }
@@ -196,12 +200,26 @@ pub struct Replies<'a> {
 }
 
 impl Replies<'_> {
-    /// `None` only if the server ended the call with status OK. It waits for as long as bytes keep
-    /// coming, since one message can take minutes on a slow line.
+    /// Waits for the next message to begin, and gives its length. `None` as from `next`.
+    pub async fn next_length(&mut self) -> Result<Option<usize>, Fault> {
+        self.until(Framing::next_length).await
+    }
+
+    /// `None` only if the server ended the call with status OK.
     pub async fn next<T: Message + Default>(&mut self) -> Result<Option<T>, Fault> {
+        let pool = &self.channel.pool;
+        let message = self.until(|framing| framing.next(pool)).await?;
+        message.map(T::decode).transpose().map_err(Fault::malformed)
+    }
+
+    /// Waits for as long as bytes keep coming, since one message can take minutes on a slow line.
+    async fn until<T>(
+        &mut self,
+        take: impl Fn(&mut Framing) -> Result<Option<T>, Fault>,
+    ) -> Result<Option<T>, Fault> {
         while let Some(body) = &mut self.body {
-            if let Some(message) = self.framing.next(&self.channel.pool)? {
-                return T::decode(message).map(Some).map_err(Fault::malformed);
+            if let Some(taken) = take(&mut self.framing)? {
+                return Ok(Some(taken));
             }
             let no_status = || broken("the call ended without a grpc-status");
             let frame = self
@@ -214,29 +232,27 @@ impl Replies<'_> {
                 .into_data()
             {
                 Ok(data) => self.framing.feed(data),
-                Err(last) => {
-                    self.end(
-                        &last
-                            .trailers_ref()
-                            .and_then(Status::from_header_map)
-                            .ok_or_else(no_status)?,
-                    )?;
-                }
+                Err(last) => self.end(
+                    last.trailers_ref()
+                        .and_then(status::stated)
+                        .ok_or_else(no_status)?,
+                )?,
             }
         }
         Ok(None)
     }
 
-    fn end(&mut self, status: &Status) -> Result<(), Fault> {
+    fn end(&mut self, outcome: Result<(), Fault>) -> Result<(), Fault> {
         self.body = None;
-        match status.code() {
-            Code::Ok if self.framing.is_between_messages() => Ok(()),
-            Code::Ok => Err(broken("the call ended inside a message")),
-            Code::Unauthenticated => Err(Fault {
+        match outcome {
+            Ok(()) if !self.framing.is_between_messages() => {
+                Err(broken("the call ended inside a message"))
+            }
+            Err(fault) if fault.error.kind() == ErrorKind::Authentication => Err(Fault {
                 retry: self.channel.storage.0.identity.refused(&self.credentials),
-                ..status::fault(status)
+                ..fault
             }),
-            _ => Err(status::fault(status)),
+            outcome => outcome,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! gRPC's length-prefixed messages, out of HTTP/2's frames.
 //!
-//! tonic's own decoder copies each message into a new allocation, and keeps another for each paused
+//! tonic's decoder copies each message into a new allocation, and keeps another for each paused
 //! stream. Here a message that lies in one frame isn't copied, and any other goes into a block that
 //! is used again.
 
@@ -34,13 +34,19 @@ impl Framing {
         self.prefix_read == 0
     }
 
+    /// The next message's length, if its prefix has been fed.
+    pub fn next_length(&mut self) -> Result<Option<usize>, Fault> {
+        self.prefix_read += take_into(&mut self.unread, &mut self.prefix[self.prefix_read..]);
+        (self.prefix_read == self.prefix.len())
+            .then(|| self.length())
+            .transpose()
+    }
+
     /// The next message, if all of it has been fed.
     pub fn next(&mut self, pool: &Pool) -> Result<Option<Bytes>, Fault> {
-        self.prefix_read += take_into(&mut self.unread, &mut self.prefix[self.prefix_read..]);
-        if self.prefix_read < self.prefix.len() {
+        let Some(length) = self.next_length()? else {
             return Ok(None);
-        }
-        let length = self.length()?;
+        };
         let message = match self.partial.take() {
             None if self.unread.len() >= length => self.unread.split_to(length),
             partial => {

@@ -1,73 +1,141 @@
-//! What gRPC statuses mean.
+//! How a gRPC call ended, and what that means.
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD_INDIFFERENT;
 use bigquery_resultset::{Error, ErrorKind};
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+use percent_encoding::percent_decode;
 use prost::Message;
-use tonic::{Code, Status};
 
 use super::proto::{RetryInfo, RpcStatus};
 use crate::retry::{Fault, Retry};
 
-pub fn fault(status: &Status) -> Fault {
-    let passing = Retry::Patiently(retry_delay(status));
-    let (kind, retry) = match status.code() {
-        // A reset or a lost connection surfaces as any of these.
-        Code::Unavailable
-        | Code::Unknown
-        | Code::Internal
-        | Code::Aborted
-        | Code::Cancelled
-        | Code::DeadlineExceeded => (ErrorKind::Unavailable, passing),
-        Code::ResourceExhausted => (ErrorKind::RateLimited, passing),
-        Code::Unauthenticated => (ErrorKind::Authentication, Retry::Never),
-        Code::PermissionDenied => (ErrorKind::PermissionDenied, Retry::Never),
-        Code::NotFound => (ErrorKind::NotFound, Retry::Never),
-        Code::AlreadyExists => (ErrorKind::AlreadyExists, Retry::Never),
-        Code::Unimplemented => (ErrorKind::Unsupported, Retry::Never),
-        Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange => {
-            (ErrorKind::InvalidRequest, Retry::Never)
-        }
-        Code::DataLoss | Code::Ok => (ErrorKind::Protocol, Retry::Never),
+const UNKNOWN: usize = 2;
+const PASSING: bool = true;
+const FINAL: bool = false;
+
+/// By code. A reset or a lost connection surfaces as any of those that are `Unavailable`.
+const CODES: [(&str, ErrorKind, bool); 17] = [
+    ("Ok", ErrorKind::Protocol, FINAL),
+    ("Cancelled", ErrorKind::Unavailable, PASSING),
+    ("Unknown", ErrorKind::Unavailable, PASSING),
+    ("InvalidArgument", ErrorKind::InvalidRequest, FINAL),
+    ("DeadlineExceeded", ErrorKind::Unavailable, PASSING),
+    ("NotFound", ErrorKind::NotFound, FINAL),
+    ("AlreadyExists", ErrorKind::AlreadyExists, FINAL),
+    ("PermissionDenied", ErrorKind::PermissionDenied, FINAL),
+    ("ResourceExhausted", ErrorKind::RateLimited, PASSING),
+    ("FailedPrecondition", ErrorKind::InvalidRequest, FINAL),
+    ("Aborted", ErrorKind::Unavailable, PASSING),
+    ("OutOfRange", ErrorKind::InvalidRequest, FINAL),
+    ("Unimplemented", ErrorKind::Unsupported, FINAL),
+    ("Internal", ErrorKind::Unavailable, PASSING),
+    ("Unavailable", ErrorKind::Unavailable, PASSING),
+    ("DataLoss", ErrorKind::Protocol, FINAL),
+    ("Unauthenticated", ErrorKind::Authentication, FINAL),
+];
+
+/// The outcome that these headers or trailers state, if they state one.
+pub fn stated(headers: &HeaderMap) -> Option<Result<(), Fault>> {
+    let code = headers
+        .get("grpc-status")?
+        .to_str()
+        .ok()
+        .and_then(|code| code.parse().ok());
+    if code == Some(0) {
+        return Some(Ok(()));
+    }
+    let message = headers
+        .get("grpc-message")
+        .map_or(&[][..], |message| message.as_bytes());
+    let message = percent_decode(message).decode_utf8_lossy();
+    Some(Err(fault(
+        code.unwrap_or(UNKNOWN),
+        &message,
+        retry_delay(headers),
+    )))
+}
+
+/// A reply from something that doesn't speak gRPC, as gRPC's specification maps it.
+pub fn of_http(status: StatusCode) -> Fault {
+    let name = match status.as_u16() {
+        400 => "Internal",
+        401 => "Unauthenticated",
+        403 => "PermissionDenied",
+        404 => "Unimplemented",
+        429 | 502..=504 => "Unavailable",
+        _ => "Unknown",
     };
-    let why = status.message();
-    let code = format!("{:?}", status.code());
-    Fault::new(
-        Error::new(kind, format!("Storage Read failed ({code}): {why}")).with_reason(code),
-        retry,
+    let code = CODES
+        .iter()
+        .position(|code| code.0 == name)
+        .unwrap_or(UNKNOWN);
+    fault(
+        code,
+        &format!("the reply is HTTP {status}, and not gRPC"),
+        None,
     )
 }
 
-/// The status of a reply from something that doesn't speak gRPC, as gRPC's specification maps it.
-pub fn of_http(status: http::StatusCode) -> Status {
-    let code = match status.as_u16() {
-        400 => Code::Internal,
-        401 => Code::Unauthenticated,
-        403 => Code::PermissionDenied,
-        404 => Code::Unimplemented,
-        429 | 502..=504 => Code::Unavailable,
-        _ => Code::Unknown,
-    };
-    Status::new(code, format!("HTTP {status}"))
+fn fault(code: usize, message: &str, delay: Option<Duration>) -> Fault {
+    let (name, kind, is_passing) = *CODES.get(code).unwrap_or(&CODES[UNKNOWN]);
+    let error =
+        Error::new(kind, format!("Storage Read failed ({name}): {message}")).with_reason(name);
+    Fault::new(
+        error,
+        if is_passing {
+            Retry::Patiently(delay)
+        } else {
+            Retry::Never
+        },
+    )
 }
 
 /// Google sends `RetryInfo` among the status's details, or in a trailer of its own.
-fn retry_delay(status: &Status) -> Option<Duration> {
-    let details = RpcStatus::decode(status.details())
-        .unwrap_or_default()
-        .details;
-    let encoded = match details
-        .into_iter()
-        .find(|detail| detail.type_url.ends_with("/google.rpc.RetryInfo"))
-    {
-        Some(detail) => detail.value,
-        None => status
-            .metadata()
-            .get_bin("google.rpc.retryinfo-bin")?
-            .to_bytes()
-            .ok()?,
+fn retry_delay(headers: &HeaderMap) -> Option<Duration> {
+    let binary = |name| {
+        STANDARD_NO_PAD_INDIFFERENT
+            .decode(headers.get(name)?)
+            .ok()
+            .map(Bytes::from)
     };
+    let among_details = || {
+        let details = RpcStatus::decode(binary("grpc-status-details-bin")?)
+            .ok()?
+            .details;
+        let detail = details
+            .into_iter()
+            .find(|detail| detail.type_url.ends_with("/google.rpc.RetryInfo"));
+        Some(detail?.value)
+    };
+    let encoded = among_details().or_else(|| binary("google.rpc.retryinfo-bin"))?;
     let delay = RetryInfo::decode(encoded).ok()?.retry_delay?;
     let seconds = Duration::from_secs(delay.seconds.try_into().ok()?);
     seconds.checked_add(Duration::from_nanos(delay.nanos.try_into().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_badly_encoded_status_keeps_its_code_and_its_text() {
+        let pairs = [
+            ("grpc-status", "7"),
+            ("grpc-message", "denied%20%FF"),
+            ("grpc-status-details-bin", "!!"),
+        ];
+        let headers = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        let fault = stated(&HeaderMap::from_iter::<[(http::HeaderName, _); 3]>(headers))
+            .unwrap()
+            .unwrap_err();
+        assert_eq!(
+            (fault.error.kind(), fault.retry),
+            (ErrorKind::PermissionDenied, Retry::Never)
+        );
+        assert!(fault.error.message().ends_with("denied \u{fffd}"));
+    }
 }

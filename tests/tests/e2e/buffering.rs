@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bigquery_conformance::server::{Call, Server, Table, row};
+use bigquery_conformance::server::{Call, Fault, Server, Table, row};
 use bigquery_driver::{Connection, ReadPath};
 
 use crate::harness::*;
@@ -96,4 +96,31 @@ async fn a_stalled_cursor_holds_up_no_other() {
     let (mut stalled, mut busy) = (open().await.unwrap(), open().await.unwrap());
     expect_id_set(&mut busy, 20_000, ReadPath::StorageRead).await;
     expect_id_set(&mut stalled, 20_000, ReadPath::StorageRead).await;
+}
+
+#[tokio::test]
+async fn quiet_streams_hold_up_no_other() {
+    let server = serving(4000, 4);
+    server
+        .fault(Call::ReadRows, Fault::Stall.after(0))
+        .fault(Call::ReadRows, Fault::Stall.after(0));
+    let mut rows = select(&server, "read_api=storage&request_timeout=1h", SQL)
+        .await
+        .unwrap();
+    for _ in 0..2000 {
+        assert!(rows.next().await.unwrap());
+    }
+}
+
+#[tokio::test]
+async fn messages_that_inflate_far_past_the_buffer_all_pass() {
+    let server = serving(8000, 8);
+    let mut rows = select(
+        &server,
+        "read_api=storage&compression=zstd&buffer_bytes=100kB",
+        SQL,
+    )
+    .await
+    .unwrap();
+    expect_id_set(&mut rows, 8000, ReadPath::StorageRead).await;
 }

@@ -169,6 +169,14 @@ async fn what_cannot_be_split_or_read_is_refused() {
     );
 
     let bytes = split(SQL, 1).await.unwrap().partitions[0].to_bytes();
+    let mut emptied: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
+    emptied["rows"]["streams"]["names"] = serde_json::json!([]);
+    let emptied = serde_json::from_value(emptied).unwrap();
+    assert_error(
+        conn.client().read_partition(&emptied).await,
+        ErrorKind::Usage,
+        "missing",
+    );
     let newer = String::from_utf8(bytes)
         .unwrap()
         .replace("\"version\":1", "\"version\":2");
