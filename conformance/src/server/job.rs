@@ -26,6 +26,8 @@ pub(super) struct Job {
     /// Set when the reply had no `jobReference`: then there is no job to ask about.
     pub hidden: AtomicBool,
     pub polls_left: AtomicUsize,
+    pub stopping_polls_left: AtomicUsize,
+    pub session_id: Option<String>,
     pub cancelled: CancellationToken,
     pub started: Instant,
     pub created_millis: i64,
@@ -35,7 +37,8 @@ impl Job {
     pub fn ending(&self) -> Ending {
         if self.cancelled.is_cancelled() {
             let message = "Job execution was cancelled: User requested cancellation";
-            return Some(Err(Failure::new(499, "stopped", message)));
+            let has_stopped = self.stopping_polls_left.load(SeqCst) == 0;
+            return has_stopped.then(|| Err(Failure::new(499, "stopped", message)));
         }
         if self.polls_left.load(SeqCst) > 0 || self.started.elapsed() < self.outcome.duration {
             return None;
@@ -47,10 +50,14 @@ impl Job {
     }
 
     pub async fn poll(&self, timeout: Duration) -> Ending {
-        let counted = self
-            .polls_left
-            .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1));
-        if counted.is_ok() && !self.cancelled.is_cancelled() {
+        let left = match self.cancelled.is_cancelled() {
+            true => &self.stopping_polls_left,
+            false => &self.polls_left,
+        };
+        if left
+            .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1))
+            .is_ok()
+        {
             return None;
         }
         let wait = timeout.min(self.outcome.duration.saturating_sub(self.started.elapsed()));
@@ -67,16 +74,17 @@ impl Job {
         let Effect::Script(statements) = &self.outcome.effect else {
             return &[];
         };
-        let failed = statements
-            .iter()
-            .position(|(_, s)| matches!(s.effect, Effect::Failure(_)));
+        let failed = statements.iter().position(|(_, s)| s.ends_script());
         failed.map_or(statements, |at| &statements[..=at])
     }
 
     fn last_effect(&self) -> &Effect {
         &self
             .children()
-            .last()
+            .iter()
+            .rfind(|(_, s)| {
+                s.ends_script() || !(s.is_expression || matches!(s.effect, Effect::Failure(_)))
+            })
             .map_or(&self.outcome, |(_, last)| last)
             .effect
     }
@@ -143,6 +151,12 @@ impl Job {
         }
     }
 
+    pub fn write_session(&self, into: &mut Json) {
+        if let Some(id) = &self.session_id {
+            into["sessionInfo"] = json!({ "sessionId": id });
+        }
+    }
+
     /// Writes the times of an ended job.
     pub fn write_times(&self, into: &mut Json) {
         into["creationTime"] = self.created_millis.to_string().into();
@@ -174,13 +188,14 @@ impl Job {
         if ending.is_some() {
             self.write_times(&mut statistics);
         }
+        self.write_session(&mut statistics);
         if !self.children().is_empty() && !self.id.is_empty() {
             statistics["numChildJobs"] = self.children().len().to_string().into();
         }
         if let Some((parent, position)) = &self.parent {
             statistics["parentJobId"] = parent.as_str().into();
             statistics["scriptStatistics"] = json!({
-                "evaluationKind": "STATEMENT",
+                "evaluationKind": if self.outcome.is_expression { "EXPRESSION" } else { "STATEMENT" },
                 "stackFrames": [{
                     "startLine": position + 1, "startColumn": 1,
                     "text": self.configuration["query"]["query"],
@@ -215,6 +230,10 @@ impl Job {
         }
         if let Some(schema) = self.schema() {
             query["schema"] = schema.to_json(true);
+        }
+        if self.outcome.location.is_some() {
+            query["referencedTables"] =
+                json!([{ "projectId": self.project, "datasetId": "referenced", "tableId": "t" }]);
         }
         let asked = &self.configuration["query"];
         let no_values = asked["queryParameters"]

@@ -28,6 +28,7 @@
 //! | Store a table | [`Server::table`] |
 //! | Break calls | [`Server::fault`], [`Server::always`], [`Server::hook`], with a [`Fault`] |
 //! | Demand a token | [`Server::require_auth`], [`Server::key_json`], [`Server::allow_token`] |
+//! | Follow sessions | [`Server::sessions`], [`Server::fates`], [`Server::lose_sessions`] |
 //! | Measure a client | [`Block`], [`Server::network`] |
 //! | Assert | [`Server::requests`], [`Server::calls`], [`Server::runs`], [`Server::stats`] |
 //!
@@ -47,6 +48,9 @@
 //! - Replies are indented unless `prettyPrint=false`, and gzipped only if both `Accept-Encoding`
 //!   and `User-Agent` say `gzip`.
 //! - A result's table exists once its job has succeeded. A script has none: its children do.
+//! - A session stays in its first job's location, and runs one job at a time. `BEGIN`, `COMMIT`,
+//!   `ROLLBACK` and `BQ.ABORT_SESSION` are built in. A transaction doesn't nest, refuses permanent
+//!   DDL and destination tables, and stays open after a failed statement.
 //! - gRPC calls need `x-goog-request-params`, and an offset can't pass the rows already sent.
 //!   Selected columns come in table order. An empty table has no streams.
 //! - Several streams are dealt blocks of rows in turn, last stream first, so only a single stream
@@ -58,7 +62,8 @@
 //!
 //! `row_restriction` and parameter values are logged but not applied. Only top-level columns can
 //! be selected. A destination table holds the rows of its last job, even with `WRITE_APPEND`.
-//! There are no sessions, writes, Avro or inline Arrow.
+//! Transaction statements take effect when their job is made. There are no writes, Avro or inline
+//! Arrow.
 
 mod arrow_rows;
 mod fault;
@@ -73,6 +78,7 @@ mod request;
 mod rest;
 mod rest_wire;
 mod schema;
+mod session;
 mod state;
 mod submit;
 mod table;
@@ -89,6 +95,7 @@ pub use outcome::Outcome;
 pub use prepared::Block;
 pub use request::{Call, Request};
 pub use schema::{Field, Mode, Schema, Type};
+pub use session::{Fate, Session};
 pub use state::Stats;
 pub use table::{Table, ids};
 pub use tonic::Code;
@@ -359,6 +366,13 @@ impl Server {
                 made_by: None,
             },
         );
+        self
+    }
+
+    /// Stores a dataset of the server's project, for `datasets.get`.
+    pub fn dataset(&self, name: &str, location: &str) -> &Self {
+        let datasets = &mut self.shared.state().dataset_locations;
+        datasets.insert(name.to_owned(), location.to_owned());
         self
     }
 

@@ -21,6 +21,11 @@ pub struct Outcome {
     pub(super) cache_hit: bool,
     pub(super) parameters: Vec<Json>,
     pub(super) conflict_on_resend: bool,
+    pub(super) stopping_polls: usize,
+    pub(super) is_expression: bool,
+    is_caught: bool,
+    /// The transaction that this run of the statement was in.
+    pub(super) transaction: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +59,10 @@ impl Outcome {
             cache_hit: false,
             parameters: Vec::new(),
             conflict_on_resend: false,
+            stopping_polls: 0,
+            is_expression: false,
+            is_caught: false,
+            transaction: None,
         }
     }
 
@@ -149,6 +158,31 @@ impl Outcome {
         self.runs_for(Duration::MAX)
     }
 
+    /// After a cancel, the job is still running for this many polls.
+    #[must_use]
+    pub fn slow_to_stop(mut self, polls: usize) -> Self {
+        self.stopping_polls = polls;
+        self
+    }
+
+    /// In a script: the job of a condition or a `SET`, whose `evaluationKind` is `EXPRESSION`.
+    #[must_use]
+    pub fn expression(mut self) -> Self {
+        self.is_expression = true;
+        self
+    }
+
+    /// In a script: a failure that an exception handler catches, so that the script goes on.
+    #[must_use]
+    pub fn caught(mut self) -> Self {
+        self.is_caught = true;
+        self
+    }
+
+    pub(super) fn ends_script(&self) -> bool {
+        matches!(self.effect, Effect::Failure(_)) && !self.is_caught
+    }
+
     /// Adds an entry to `errors`, though the job succeeds.
     #[must_use]
     pub fn warning(mut self, message: &str) -> Self {
@@ -156,7 +190,8 @@ impl Outcome {
         self
     }
 
-    /// The statement's data lives here: the job runs here, and asking for elsewhere gets 404.
+    /// The statement's data lives here: the job runs here, and asking for elsewhere gets 404. A
+    /// dry run then has `referencedTables`.
     #[must_use]
     pub fn location(mut self, location: &str) -> Self {
         self.location = Some(location.to_owned());

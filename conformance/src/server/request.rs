@@ -23,6 +23,8 @@ pub enum Call {
     ListJobs,
     /// `jobs.cancel`
     CancelJob,
+    /// `datasets.get`
+    GetDataset,
     /// `tables.get`
     GetTable,
     /// `tabledata.list`
@@ -126,6 +128,7 @@ fn route(endpoint: Endpoint, head: &Parts) -> (Call, Vec<&str>) {
                 ("GET", ["queries", job]) => (Call::GetQueryResults, vec![project, job]),
                 ("GET", ["jobs", job]) => (Call::GetJob, vec![project, job]),
                 ("POST", ["jobs", job, "cancel"]) => (Call::CancelJob, vec![project, job]),
+                ("GET", ["datasets", dataset]) => (Call::GetDataset, vec![project, dataset]),
                 ("GET", ["datasets", dataset, "tables", table]) => {
                     (Call::GetTable, vec![project, dataset, table])
                 }

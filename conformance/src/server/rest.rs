@@ -108,6 +108,7 @@ impl Handler<'_> {
             }
             Call::ListJobs => self.list_jobs(),
             Call::CancelJob => self.cancel_job(),
+            Call::GetDataset => self.get_dataset(),
             Call::GetTable => self.get_table(),
             Call::TableData => self.table_data(),
             other => unreachable!("{other:?} has its own handler"),
@@ -262,6 +263,7 @@ impl Handler<'_> {
         if job.id.is_empty() {
             return Ok(reply);
         }
+        job.write_session(json);
         json["queryId"] = job.id.as_str().into();
         let reason = match outcome.effect {
             _ if self.request.body["jobCreationMode"] != "JOB_CREATION_OPTIONAL" => {
@@ -418,6 +420,17 @@ impl Handler<'_> {
             json["jobs"] = page.into();
         }
         Ok(Reply::new(200, json))
+    }
+
+    fn get_dataset(&self) -> Answer {
+        let (project, name) = (&self.request.names[0], &self.request.names[1]);
+        let location = self.shared.state().dataset_locations.get(name).cloned();
+        let location =
+            location.ok_or_else(|| Failure::not_found(format!("Dataset {project}:{name}")))?;
+        Ok(Reply::new(
+            200,
+            json!({ "kind": "bigquery#dataset", "location": location }),
+        ))
     }
 
     fn table(&self) -> Result<(TableName, Table), Failure> {

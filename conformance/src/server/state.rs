@@ -12,6 +12,7 @@ use super::job::Job;
 use super::network::{Line, Network};
 use super::outcome::{Failure, Outcome};
 use super::request::Request;
+use super::session::Sessions;
 use super::table::Table;
 use super::tokens::Tokens;
 
@@ -90,6 +91,8 @@ pub(super) struct State {
     /// By the body of `jobs.query`, which holds the `requestId`.
     pub jobs_by_request: HashMap<String, Arc<Job>>,
     pub tables: HashMap<TableName, StoredTable>,
+    pub dataset_locations: HashMap<String, String>,
+    pub sessions: Sessions,
     pub streams: HashMap<String, Arc<Stream>>,
     serial: usize,
 }

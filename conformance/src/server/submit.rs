@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::job::Job;
 use super::outcome::{Effect, Failure, Outcome};
+use super::session::built_in;
 use super::state::{State, StoredTable, TableName};
 
 /// Starts the job that `configuration` describes. A dry run's job has no id and is not kept.
@@ -29,6 +30,9 @@ pub(super) fn submit(
             return Err(Failure::duplicate(format!("Job {}", job.full_name())));
         }
     }
+    let joined = state
+        .sessions
+        .joined(&configuration["query"], location, dry_run)?;
     let queue = state.queued_outcomes.get_mut(&sql);
     let mut outcome = queue
         .and_then(|queue| {
@@ -38,13 +42,9 @@ pub(super) fn submit(
                 queue.pop_front()
             }
         })
-        .or_else(|| {
-            state
-                .outcomes
-                .get(&sql)
-                .or(state.default_outcome.as_ref())
-                .cloned()
-        })
+        .or_else(|| state.outcomes.get(&sql).cloned())
+        .or_else(|| built_in(&configuration["query"], &sql))
+        .or_else(|| state.default_outcome.clone())
         .ok_or_else(|| {
             Failure::new(
                 400,
@@ -52,6 +52,7 @@ pub(super) fn submit(
                 format!("The test registered no outcome for {sql:?}"),
             )
         })?;
+    let location = location.or(joined.map(|_| "US"));
     let location = match (outcome.location.as_deref(), location) {
         (Some(home), Some(asked)) if !home.eq_ignore_ascii_case(asked) => {
             return Err(Failure::not_found(format!(
@@ -75,11 +76,19 @@ pub(super) fn submit(
     if let Some(id) = id {
         id.clone_into(&mut job.id);
     }
+    let creates_session = job.configuration["query"]["createSession"] == true;
+    let session = joined.or_else(|| creates_session.then(|| state.sessions.create(&location)));
+    job.session_id = session.map(|session| state.sessions.id(session).to_owned());
+    state.sessions.play(session, &sql, &mut job);
     let job = start(state, &sql, job);
+    if let Some(session) = session {
+        state.sessions.occupy(session, &sql, &job);
+    }
     for (position, (sql, outcome)) in job.children().iter().enumerate() {
         let configuration = json!({ "jobType": "QUERY", "query": { "query": sql } });
         let mut child = new_job(state, &location, configuration, outcome.clone());
         child.id = format!("script_{}", child.id);
+        child.session_id.clone_from(&job.session_id);
         child.parent = Some((job.id.clone(), position));
         start(state, sql.trim(), child);
     }
@@ -97,6 +106,8 @@ fn new_job(state: &mut State, location: &str, configuration: Json, outcome: Outc
         configuration,
         hidden: AtomicBool::new(false),
         polls_left: outcome.pending_polls.into(),
+        stopping_polls_left: outcome.stopping_polls.into(),
+        session_id: None,
         outcome,
         cancelled: CancellationToken::new(),
         started: Instant::now(),
