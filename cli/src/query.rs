@@ -1,6 +1,6 @@
 //! `bqsql query`
 
-use bigquery_driver::{Connection, Statement};
+use bigquery_driver::{Connection, ResultSet, Statement};
 use clap::{Arg, ArgMatches, Command};
 
 use crate::failure::Failure;
@@ -33,10 +33,16 @@ pub async fn run(matches: &ArgMatches, interrupt: &Interrupt) -> Result<(), Fail
     let connection = config.connect().await?;
 
     interrupt.defer_exit();
-    let mut rows = match connection.run(statement).await {
-        Ok(rows) => rows,
-        Err(error) => return Err(Failure::Statement { error, sql }),
+    let printed = match connection.run(statement).await {
+        Ok(rows) => print(rows, output, interrupt).await,
+        Err(error) => Err(Failure::Statement { error, sql }),
     };
+    interrupt.defer_exit();
+    let closed = connection.close().await;
+    printed.and(closed.map_err(Failure::from))
+}
+
+async fn print(mut rows: ResultSet, output: Output, interrupt: &Interrupt) -> Result<(), Failure> {
     report::warnings(rows.statistics());
     if rows.columns().is_empty() {
         report::completion(rows.statistics());
@@ -44,5 +50,5 @@ pub async fn run(matches: &ArgMatches, interrupt: &Interrupt) -> Result<(), Fail
         interrupt.allow_exit();
         output.write(&mut rows).await?;
     }
-    Ok(connection.close().await?)
+    Ok(())
 }

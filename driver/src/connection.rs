@@ -152,7 +152,10 @@ impl Connection for BigQueryConnection {
         let result = async {
             match statement.is_dry_run() {
                 true => self.session.dry_run(run).await,
-                false => run.open(self.session.finish(run).await?).await,
+                false => {
+                    let finished = Box::pin(self.session.finish(run)).await?;
+                    Box::pin(run.open(finished)).await
+                }
             }
         };
         result.instrument(run.span()).await

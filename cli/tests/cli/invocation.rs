@@ -1,4 +1,4 @@
-use bigquery_conformance::server::{Call, Outcome, ids};
+use bigquery_conformance::server::{Call, Fault, Outcome, ids};
 use bigquery_driver::OPTIONS;
 
 use crate::fixture::{FORMATS, SQL, bare, bqsql, query, run, run_with_input, serving};
@@ -97,6 +97,40 @@ fn statements_without_rows_report_on_standard_error() {
             assert_eq!((ended.code, ended.stderr.as_str()), (Some(0), report));
             assert_eq!(ended.stdout, b"");
         }
+    }
+}
+
+#[test]
+fn a_script_prints_its_last_result() {
+    let server = serving(Outcome::script([
+        (SQL, ids(3).into()),
+        (SQL, ids(1).into()),
+    ]));
+    let args = ["query", "--format", "csv", "SELECT 1; SELECT 2"];
+    assert_eq!(run(&mut bqsql(&server, &args)).ok(), "id\n0\n");
+}
+
+#[test]
+fn a_session_is_ended_whatever_happens_in_it() {
+    let failure = Outcome::failure(400, "invalidQuery", "boom");
+    for (outcome, can_be_read, code) in [
+        (ids(1).into(), true, 0),
+        (failure, true, 1),
+        (ids(1500).into(), false, 1),
+    ] {
+        let server = serving(outcome);
+        if !can_be_read {
+            server.hook(|request| {
+                let is_later_page = request.param("pageToken").or(request.param("startIndex"));
+                is_later_page.map(|_| Fault::error(403, "accessDenied", "no"))
+            });
+        }
+        let ended = run(&mut bqsql(
+            &server,
+            &["query", "--session", "true", "--format", "csv", SQL],
+        ));
+        assert_eq!(ended.code, Some(code), "{}", ended.stderr);
+        assert!(server.sessions()[0].ended);
     }
 }
 

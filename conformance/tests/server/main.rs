@@ -4,5 +4,6 @@ mod client;
 mod prepared;
 mod recordings;
 mod rest;
+mod sessions;
 mod sign_in;
 mod storage;

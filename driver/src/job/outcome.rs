@@ -6,7 +6,7 @@ use bigquery_resultset::{Columns, Error, Result, ResultSet, Statistics};
 use super::{Finished, Run};
 use crate::read::{Partitions, QueryRows};
 use crate::rest::model::Job;
-use crate::rest::{JobRef, TableRef, parse_json};
+use crate::rest::{JobRef, Rest, TableRef, parse_json};
 use crate::retry::Fault;
 
 /// A statement's figures, and its rows if it has any.
@@ -20,6 +20,19 @@ impl Finished {
             page: None,
             details: None,
         }
+    }
+
+    /// The id and location of the session that the job ran in.
+    pub async fn session(&mut self, rest: &Rest) -> Result<(String, Option<String>)> {
+        let unnamed = || Fault::malformed("a session was asked for, and none is named");
+        let job = self.job.as_ref().ok_or_else(unnamed)?;
+        let details = match &mut self.details {
+            Some(details) => details,
+            missing => missing.insert(rest.call(&job.get()).await?),
+        };
+        let session = details.statistics.session_info.as_ref();
+        let id = session.and_then(|session| session.session_id.clone());
+        Ok((id.ok_or_else(unnamed)?, job.location.clone()))
     }
 
     /// Picoseconds come only if they are asked for, which takes a job to ask again.
@@ -119,12 +132,10 @@ impl Run<'_> {
     async fn to_result(self, (statistics, rows): Outcome) -> Result<ResultSet> {
         match rows {
             Some(rows) => {
-                self.until_cancelled(rows.open(
-                    self.client,
-                    statistics,
-                    self.statement.cancel_token(),
-                ))
-                .await
+                let open = rows.open(self.client, statistics, self.statement.cancel_token());
+                // Boxed, because each future around it would hold copies, enough to overflow the stack
+                // of an unoptimized build.
+                self.until_cancelled(Box::pin(open)).await
             }
             None => Ok(ResultSet::without_rows(Columns::default()).with_statistics(statistics)),
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bigquery_resultset::{Error, ErrorKind, Result, ResultSet, Statement, sql};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Finished, Run};
 use crate::Client;
@@ -109,16 +109,19 @@ impl Run<'_> {
         let jobs = statements(self.client.rest(), script).await?;
         let shared: Arc<(Client, Statement)> =
             Arc::new((self.client.clone(), self.statement.clone()));
-        let open = move |job| {
+        let open = move |job: JobRef| {
             let shared = Arc::clone(&shared);
             async move {
                 let run = Run::new(&shared.0, &shared.1);
-                run.until_cancelled(run.child_result(job)).await
+                run.until_cancelled(Box::pin(run.child_result(job))).await
             }
         };
         let mut results = stream::iter(jobs).then(open).boxed();
         let first = results.next().await.transpose()?;
-        Ok(first.map(|first| first.with_more_results(results)))
+        let later = results.map_err(|error| {
+            error.with_context("the script succeeded, but this result can't be read")
+        });
+        Ok(first.map(|first| first.with_more_results(later)))
     }
 
     async fn child_result(self, job: JobRef) -> Result<ResultSet> {

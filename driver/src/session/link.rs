@@ -12,6 +12,10 @@ use crate::rest::model::Dataset;
 pub struct Link {
     pub id: String,
     location: Option<String>,
+    /// Nothing told where the session should be, so BigQuery put it in the default location.
+    pub is_placed_by_default: bool,
+    /// A job's fate was never learned, so its request may yet arrive.
+    pub has_stray_job: bool,
     /// Those of the statement that opened it, for the driver's own statements.
     options: QueryOptions,
     /// Cancelled once the latest job has ended, also one that its caller gave up.
@@ -42,15 +46,29 @@ pub async fn known_location(client: &Client, options: &QueryOptions) -> Option<S
 
 /// Where a session must be for `first` to run in it. A session stays where its first job ran, and
 /// `BEGIN` names no table for BigQuery to go by.
-pub async fn location_for(client: &Client, first: &Statement) -> Option<String> {
+pub async fn place_for(client: &Client, first: &Statement) -> Place {
+    let mut otherwise = Place::Anywhere;
     if first.options().location.is_none() {
-        // If the SQL is wrong, the statement itself says so.
-        let plan = Run::new(client, first).plan().await.ok();
-        if let Some(plan) = plan.filter(|plan| plan.reads_tables()) {
-            return plan.job_reference.location;
+        match Run::new(client, first).plan().await {
+            Ok(plan) if plan.reads_tables() => {
+                return plan.job_reference.location.map_or(otherwise, Place::In);
+            }
+            Ok(_) => {}
+            // If the SQL is wrong, the statement itself says so.
+            Err(_) => otherwise = Place::Unknown,
         }
     }
-    known_location(client, first.options()).await
+    known_location(client, first.options())
+        .await
+        .map_or(otherwise, Place::In)
+}
+
+pub enum Place {
+    In(String),
+    /// The statement reads no table.
+    Anywhere,
+    /// Its dry run failed, as that of text which needs a session may.
+    Unknown,
 }
 
 impl Link {
@@ -59,15 +77,32 @@ impl Link {
         location: Option<String>,
         options: &QueryOptions,
     ) -> Result<Self> {
+        let is_placed_by_default = location.is_none();
         let statement = own_statement("SELECT 1", options, location);
-        let (id, location) = Run::new(client, &statement).open_session().await?;
-        tracing::debug!(location, "opened a session");
+        let (id, location) = Box::pin(Run::new(client, &statement).open_session()).await?;
         Ok(Self {
+            is_placed_by_default,
+            ..Self::new(id, location, options)
+        })
+    }
+
+    /// Lets the caller's own statement open the session, wherever its tables are.
+    pub async fn open_with(client: &Client, run: Run<'_>) -> Result<(Self, Finished)> {
+        let mut finished = Box::pin(run.within(SessionUse::Create).finish()).await?;
+        let (id, location) = finished.session(client.rest()).await?;
+        Ok((Self::new(id, location, run.statement.options()), finished))
+    }
+
+    fn new(id: String, location: Option<String>, options: &QueryOptions) -> Self {
+        tracing::debug!(location, "opened a session");
+        Self {
             id,
             location,
+            is_placed_by_default: false,
+            has_stray_job: false,
             options: options.clone(),
             free: None,
-        })
+        }
     }
 
     fn enter<'a>(&'a self, run: Run<'a>, in_transaction: bool) -> Result<Run<'a>> {
@@ -87,9 +122,11 @@ impl Link {
         }))
     }
 
-    /// Fails without running anything if the statement can't run here.
-    pub async fn wait_for_turn(&self, run: Run<'_>) -> Result<()> {
-        self.enter(run, false)?;
+    pub fn check_location(&self, run: Run<'_>) -> Result<()> {
+        self.enter(run, false).map(drop)
+    }
+
+    async fn wait_for_turn(&self, run: Run<'_>) -> Result<()> {
         match &self.free {
             Some(free) => run.stop().or(free.cancelled()).await,
             None => Ok(()),
@@ -103,9 +140,7 @@ impl Link {
             .insert(CancellationToken::new())
             .clone()
             .drop_guard();
-        self.enter(run, in_transaction)?
-            .finish_in_turn(Some(turn))
-            .await
+        Box::pin(self.enter(run, in_transaction)?.finish_in_turn(Some(turn))).await
     }
 
     pub async fn dry_run(&self, run: Run<'_>) -> Result<ResultSet> {
@@ -116,7 +151,7 @@ impl Link {
     /// Runs one of the driver's own statements.
     pub async fn execute(&mut self, client: &Client, sql: &str) -> Result<()> {
         let statement = own_statement(sql, &self.options, None).with_intent(Intent::Update);
-        self.finish(Run::new(client, &statement), true)
+        Box::pin(self.finish(Run::new(client, &statement), true))
             .await
             .map(drop)
     }

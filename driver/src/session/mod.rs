@@ -16,15 +16,22 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use crate::Client;
 use crate::job::{Finished, Run};
-use state::State;
+use state::{State, changes_rows};
 
 pub struct Session {
     client: Client,
     state: Mutex<State>,
-    /// Alive while a `Transaction` has the session. Its drop can't wait for the state's lock.
-    borrower: std::sync::Mutex<Option<Weak<()>>>,
+    /// Apart from the state, whose lock a `Transaction` holds while a statement runs.
+    loan: std::sync::Mutex<Option<Loan>>,
     manual_commit: AtomicBool,
     closed: AtomicBool,
+}
+
+struct Loan {
+    /// Alive while the `Transaction` is. Its drop can't wait for the state's lock.
+    borrower: Weak<()>,
+    /// The connection had temporary objects, so that any of its statements may need the session.
+    with_objects: bool,
 }
 
 impl Session {
@@ -33,7 +40,7 @@ impl Session {
         Arc::new(Self {
             client: client.clone(),
             state: Mutex::new(State::new(client)),
-            borrower: std::sync::Mutex::default(),
+            loan: std::sync::Mutex::default(),
             manual_commit: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         })
@@ -46,33 +53,41 @@ impl Session {
         }
     }
 
-    fn is_lent(&self) -> bool {
-        crate::lock(&self.borrower)
+    /// `None` unless a `Transaction` has the session.
+    fn lent_with_objects(&self) -> Option<bool> {
+        let loan = crate::lock(&self.loan);
+        let live = loan
             .as_ref()
-            .is_some_and(|borrower| borrower.strong_count() > 0)
+            .filter(|loan| loan.borrower.strong_count() > 0);
+        live.map(|loan| loan.with_objects)
     }
 
-    /// Takes the connection's turn, after rolling back what a dropped `Transaction` left.
-    async fn turn(&self) -> Result<MutexGuard<'_, State>> {
-        let mut state = self.state.lock().await;
-        let was_dropped = crate::lock(&self.borrower)
-            .as_ref()
-            .is_some_and(|borrower| borrower.strong_count() == 0);
-        if was_dropped {
-            state.rollback().await?;
-            *crate::lock(&self.borrower) = None;
+    fn is_lent(&self) -> bool {
+        self.lent_with_objects().is_some()
+    }
+
+    /// Takes the connection's turn, after rolling back what a dropped `Transaction` left. `None`,
+    /// without waiting, while one has the session.
+    async fn turn(&self) -> Result<Option<MutexGuard<'_, State>>> {
+        if self.is_lent() {
+            return Ok(None);
         }
-        Ok(state)
+        let mut state = self.state.lock().await;
+        if self.is_lent() {
+            return Ok(None);
+        }
+        if crate::lock(&self.loan).is_some() {
+            state.rollback().await?;
+            *crate::lock(&self.loan) = None;
+        }
+        Ok(Some(state))
     }
 
     /// The turn for something that can't be done beside a `Transaction`.
     async fn own_turn(&self) -> Result<MutexGuard<'_, State>> {
-        self.check_open()?;
         let state = self.turn().await?;
-        match self.is_lent() {
-            true => Err(lent()),
-            false => Ok(state),
-        }
+        self.check_open()?;
+        state.ok_or_else(lent)
     }
 
     /// Runs one of the connection's statements to its end, in the session if it needs that.
@@ -87,33 +102,36 @@ impl Session {
     }
 
     pub async fn dry_run(&self, run: Run<'_>) -> Result<ResultSet> {
-        let state = run.stop().or(self.turn()).await??;
-        if self.is_lent() || !state.is_in_use() {
-            drop(state);
-            return run.dry_run().await;
+        match run
+            .stop()
+            .or(self.turn())
+            .await??
+            .filter(|state| state.is_in_use())
+        {
+            Some(state) => state.dry_run(run).await,
+            None => run.dry_run().await,
         }
-        state.dry_run(run).await
     }
 
     async fn turn_if_needed(&self, statement: &Statement) -> Result<Option<MutexGuard<'_, State>>> {
-        let (state, changes) = (self.turn().await?, statement.shape().changes);
-        self.check_open()?;
-        let asks_for_it = changes.session_only
-            || !matches!(
-                changes.transaction,
-                TransactionUse::None | TransactionUse::Whole
-            )
-            || (changes.rows
-                && changes.transaction == TransactionUse::None
-                && self.manual_commit.load(SeqCst));
-        if self.is_lent() {
-            return if asks_for_it || state.holds_objects() {
-                Err(lent())
-            } else {
-                Ok(None)
-            };
+        let changes = statement.shape().changes;
+        loop {
+            let state = self.turn().await?;
+            self.check_open()?;
+            let asks_for_it = changes.session_only
+                || match changes.transaction {
+                    TransactionUse::None => changes_rows(statement) && self.is_manual_commit(),
+                    TransactionUse::Whole => false,
+                    _ => true,
+                };
+            match (state, self.lent_with_objects()) {
+                (Some(state), _) => return Ok((asks_for_it || state.is_in_use()).then_some(state)),
+                (None, Some(with_objects)) if with_objects || asks_for_it => return Err(lent()),
+                (None, Some(_)) => return Ok(None),
+                // The transaction ended just now.
+                (None, None) => {}
+            }
         }
-        Ok((asks_for_it || state.is_in_use()).then_some(state))
     }
 
     pub async fn open(&self, options: &bigquery_resultset::QueryOptions) -> Result<()> {
@@ -156,6 +174,9 @@ impl Session {
     /// A `Transaction` that has the session ends it later, when it lets go.
     pub async fn close(&self) -> Result<()> {
         self.closed.store(true, SeqCst);
+        if self.is_lent() {
+            return Ok(());
+        }
         let mut state = self.state.lock().await;
         match self.is_lent() {
             true => Ok(()),

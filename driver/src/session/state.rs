@@ -5,9 +5,9 @@
 //! or whose later statements commit on their own.
 
 use bigquery_resultset::sql::TransactionUse;
-use bigquery_resultset::{Error, ErrorKind, QueryOptions, Result, ResultSet, Statement};
+use bigquery_resultset::{Error, ErrorKind, Intent, QueryOptions, Result, ResultSet, Statement};
 
-use super::link::{Link, location_for};
+use super::link::{Link, Place, place_for};
 use crate::Client;
 use crate::job::{Finished, Run};
 
@@ -15,6 +15,9 @@ const BEGIN: &str = "BEGIN TRANSACTION";
 const COMMIT: &str = "COMMIT TRANSACTION";
 const ROLLBACK: &str = "ROLLBACK TRANSACTION";
 const ABORT: &str = "CALL BQ.ABORT_SESSION()";
+
+pub const INTERRUPTED: &str = "a statement in it was interrupted";
+const IN_DOUBT: &str = "its COMMIT was interrupted, and may have gone through";
 
 pub struct State {
     client: Client,
@@ -32,6 +35,8 @@ enum Phase {
     Open,
     /// It can only be rolled back, for this reason.
     Failed(String),
+    /// Its `COMMIT` was sent, and the answer never seen.
+    InDoubt,
 }
 
 impl State {
@@ -69,40 +74,61 @@ impl State {
         Ok(())
     }
 
-    /// Begins now if the session's location is settled, and otherwise with the first statement.
+    /// Begins now if the session's location is settled. Otherwise the first statement does, whose
+    /// tables may be elsewhere than the default dataset.
     pub async fn begin(&mut self, options: &QueryOptions) -> Result<()> {
-        if self.link.is_none() {
-            let Some(location) = super::link::known_location(&self.client, options).await else {
-                self.transaction = Phase::Deferred;
-                return Ok(());
-            };
-            self.link = Some(Link::open(&self.client, Some(location), options).await?);
-        }
-        self.send_begin().await
-    }
-
-    /// Manual-commit mode: the first statement that may change rows begins a transaction.
-    pub fn begin_if_it_writes(&mut self, statement: &Statement) -> Result<()> {
-        let changes = statement.shape().changes;
-        if !self.in_transaction() && changes.rows && changes.transaction == TransactionUse::None {
-            if changes.schema {
-                let message = "with autocommit off, a script can't mix DDL with DML, because \
-                               BigQuery allows no DDL in a transaction; run them apart";
-                return Err(Error::new(ErrorKind::Usage, message));
-            }
+        if self.link.is_none() && options.location.is_none() {
             self.transaction = Phase::Deferred;
+            return Ok(());
         }
-        Ok(())
-    }
-
-    async fn send_begin(&mut self) -> Result<()> {
         self.transaction = Phase::Failed("its BEGIN was interrupted".to_owned());
-        let begun = self.execute(BEGIN).await;
+        let begun = self.send_begin(options).await;
         self.transaction = match &begun {
             Ok(()) => Phase::Open,
             Err(error) => Phase::Failed(error.message().to_owned()),
         };
         begun
+    }
+
+    /// Manual-commit mode: the first statement that may change rows begins a transaction.
+    pub fn begin_if_it_writes(&mut self, statement: &Statement) -> Result<()> {
+        let changes = statement.shape().changes;
+        let refuse = |why: &str| {
+            let message =
+                format!("with autocommit off, a script can't mix DML with {why}; run them apart");
+            Err(Error::new(ErrorKind::Usage, message))
+        };
+        match changes.transaction {
+            // Whatever followed it in the script would commit by itself.
+            TransactionUse::Commits | TransactionUse::RollsBack if changes.rows => {
+                return refuse("a COMMIT or ROLLBACK that it didn't begin");
+            }
+            _ if self.in_transaction() => {}
+            TransactionUse::None if changes_rows(statement) && self.is_ddl(statement) => {
+                return refuse("DDL, because BigQuery allows no DDL in a transaction");
+            }
+            TransactionUse::None if changes_rows(statement) => self.transaction = Phase::Deferred,
+            // To the caller, there is always a transaction to commit.
+            TransactionUse::Commits if statement.shape().statements == 1 => {
+                self.transaction = Phase::Deferred;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Keeps a transaction from being committed without one of its statements.
+    pub fn fail(&mut self, why: &str) {
+        if matches!(self.transaction, Phase::Open | Phase::Deferred) {
+            self.transaction = Phase::Failed(why.to_owned());
+        }
+    }
+
+    async fn send_begin(&mut self, options: &QueryOptions) -> Result<()> {
+        if self.link.is_none() {
+            self.link = Some(Link::open(&self.client, options.location.clone(), options).await?);
+        }
+        self.execute(BEGIN).await
     }
 
     async fn execute(&mut self, sql: &str) -> Result<()> {
@@ -126,31 +152,37 @@ impl State {
         let is_lone_control =
             shape.statements == 1 && !shape.changes.rows && control != TransactionUse::None;
         if is_lone_control {
-            return self
-                .control(control, statement.options())
-                .await
-                .map(|()| Finished::nothing());
+            let done = run
+                .stop()
+                .or(self.control(control, statement.options()))
+                .await;
+            if let Err(stopped) = &done {
+                match control {
+                    TransactionUse::Opens if !self.in_transaction() => {
+                        self.transaction = Phase::Failed(stopped.message().to_owned());
+                    }
+                    _ => self.fail(stopped.message()),
+                }
+            }
+            return match done {
+                Err(stopped) if self.transaction == Phase::InDoubt => {
+                    Err(stopped.with_context("the transaction may have committed"))
+                }
+                done => done?.map(|()| Finished::nothing()),
+            };
         }
         self.check_allowed(statement)?;
-
-        let was_in_transaction = self.in_transaction();
-        if let Err(error) = run.stop().or(self.prepare_for(statement)).await.flatten() {
-            if was_in_transaction {
-                self.transaction = Phase::Failed(error.message().to_owned());
-            }
-            return Err(error);
+        if let Some(link) = &self.link {
+            link.check_location(run)?;
         }
-        let Some(link) = &mut self.link else {
-            return Err(Error::new(ErrorKind::Other, "the session was not opened"));
-        };
-        link.wait_for_turn(run).await?;
 
+        let (was_in_transaction, needs_begin) =
+            (self.in_transaction(), self.transaction == Phase::Deferred);
         let touches_transaction = was_in_transaction || control != TransactionUse::None;
         if touches_transaction {
-            self.transaction = Phase::Failed("a statement in it was interrupted".to_owned());
+            self.transaction = Phase::Failed(INTERRUPTED.to_owned());
         }
-        self.holds_objects |= shape.changes.session;
-        let finished = link.finish(run, touches_transaction).await;
+        let finished = self.run(run, needs_begin).await;
         match (&finished, control) {
             (Ok(_), TransactionUse::Opens) => self.transaction = Phase::Open,
             (Ok(_), TransactionUse::None) if was_in_transaction => self.transaction = Phase::Open,
@@ -158,12 +190,42 @@ impl State {
             (Err(error), _) if touches_transaction => {
                 self.transaction = Phase::Failed(error.message().to_owned());
                 // Outside a session BigQuery would undo such a script's transaction by itself.
-                if !was_in_transaction && control == TransactionUse::Whole {
+                if !was_in_transaction && control != TransactionUse::Opens {
                     self.rollback().await.ok();
                 }
             }
             (Err(_), _) => {}
         }
+        finished
+    }
+
+    async fn run(&mut self, run: Run<'_>, needs_begin: bool) -> Result<Finished> {
+        let (statement, in_transaction) = (run.statement, self.in_transaction());
+        let changes = statement.shape().changes;
+        let link = match &mut self.link {
+            Some(link) => link,
+            unopened => {
+                let location = match run.stop().or(place_for(&self.client, statement)).await? {
+                    Place::Unknown if changes.session_only && !in_transaction => {
+                        let (link, finished) = Link::open_with(&self.client, run).await?;
+                        (*unopened, self.holds_objects) = (Some(link), true);
+                        return Ok(finished);
+                    }
+                    Place::In(location) => Some(location),
+                    Place::Anywhere | Place::Unknown => None,
+                };
+                let open = Link::open(&self.client, location, statement.options());
+                unopened.insert(run.stop().or(open).await??)
+            }
+        };
+        if needs_begin {
+            run.stop().or(link.execute(&self.client, BEGIN)).await??;
+        }
+        self.holds_objects |= changes.session;
+        let finished = link.finish(run, in_transaction).await;
+        link.has_stray_job |= finished
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::OutcomeUnknown);
         finished
     }
 
@@ -181,29 +243,25 @@ impl State {
         }
     }
 
-    fn check_allowed(&self, statement: &Statement) -> Result<()> {
+    /// A bare name can be a temporary object's only where there are some.
+    fn is_ddl(&self, statement: &Statement) -> bool {
         let changes = statement.shape().changes;
-        let is_ddl = changes.schema || (changes.drops_bare_name && !self.holds_objects);
+        changes.schema || (changes.drops_bare_name && !self.holds_objects && !changes.session)
+    }
+
+    fn check_allowed(&self, statement: &Statement) -> Result<()> {
         match &self.transaction {
             Phase::Failed(why) => Err(failed(why, "roll it back first")),
-            Phase::Open | Phase::Deferred if is_ddl || statement.destination().is_some() => {
+            Phase::InDoubt => Err(failed(IN_DOUBT, "roll it back first")),
+            Phase::Open | Phase::Deferred
+                if self.is_ddl(statement) || statement.destination().is_some() =>
+            {
                 Err(Error::new(
                     ErrorKind::Usage,
                     "BigQuery allows no DDL on permanent objects, and no destination table, in a \
-                 transaction; commit or roll back first",
+                     transaction; commit or roll back first",
                 ))
             }
-            _ => Ok(()),
-        }
-    }
-
-    async fn prepare_for(&mut self, statement: &Statement) -> Result<()> {
-        if self.link.is_none() {
-            let location = location_for(&self.client, statement).await;
-            self.link = Some(Link::open(&self.client, location, statement.options()).await?);
-        }
-        match self.transaction {
-            Phase::Deferred => self.send_begin().await,
             _ => Ok(()),
         }
     }
@@ -212,11 +270,20 @@ impl State {
         let error = match &self.transaction {
             Phase::None | Phase::Deferred => None,
             Phase::Failed(why) => Some(failed(why, "nothing was committed")),
+            Phase::InDoubt => Some(Error::new(
+                ErrorKind::OutcomeUnknown,
+                format!("the transaction has ended: {IN_DOUBT}"),
+            )),
             Phase::Open => {
-                self.transaction = Phase::Failed(
-                    "its COMMIT was interrupted, and may have gone through".to_owned(),
-                );
-                self.execute(COMMIT).await.err()
+                self.transaction = Phase::InDoubt;
+                let error = self.execute(COMMIT).await.err();
+                if let Some(error) = error
+                    .as_ref()
+                    .filter(|error| error.kind() != ErrorKind::OutcomeUnknown)
+                {
+                    self.transaction = Phase::Failed(error.message().to_owned());
+                }
+                error
             }
         };
         let Some(error) = error else {
@@ -229,11 +296,16 @@ impl State {
     }
 
     pub async fn rollback(&mut self) -> Result<()> {
+        // After a ROLLBACK a late request would commit by itself. In an ended session it can't run.
+        let has_stray_job = self.link.as_ref().is_some_and(|link| link.has_stray_job);
+        if has_stray_job && self.in_transaction() && !self.holds_objects {
+            self.abort().await?;
+        }
         let was_sound = self.transaction == Phase::Open;
         if was_sound {
             self.transaction = Phase::Failed("its ROLLBACK didn't go through".to_owned());
         }
-        if matches!(self.transaction, Phase::Failed(_)) {
+        if matches!(self.transaction, Phase::Failed(_) | Phase::InDoubt) {
             match self.execute(ROLLBACK).await {
                 Ok(()) => {}
                 // The transaction went with the session. If nothing else did, a new one may follow.
@@ -247,10 +319,21 @@ impl State {
                             error.kind(),
                             ErrorKind::InvalidQuery | ErrorKind::Conflict
                         ) => {}
+                // How a failed transaction answers isn't documented. Ending the session is sure.
+                Err(error) if !was_sound && !self.holds_objects => {
+                    self.abort().await.map_err(|_| error)?;
+                }
                 Err(error) => return Err(error),
             }
         }
-        self.transaction = Phase::None;
+        let had_failed =
+            std::mem::replace(&mut self.transaction, Phase::None) != Phase::None && !was_sound;
+        // The location may be why it failed, and must not hold the next transaction back too.
+        let is_misplaced =
+            |link: &mut Link| had_failed && link.is_placed_by_default && !self.holds_objects;
+        if let Some(mut link) = self.link.take_if(is_misplaced) {
+            link.execute(&self.client, ABORT).await.ok();
+        }
         Ok(())
     }
 
@@ -258,16 +341,23 @@ impl State {
     pub async fn end(&mut self) -> Result<()> {
         // Ending the session rolls back too, so a failure here decides nothing.
         self.rollback().await.ok();
-        let ended = self.execute(ABORT).await;
+        let ended = self.abort().await;
         self.link = None;
-        ended.or_else(|error| {
-            if error.kind() == ErrorKind::SessionLost {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })
+        ended
     }
+
+    async fn abort(&mut self) -> Result<()> {
+        match self.execute(ABORT).await {
+            Err(error) if error.kind() != ErrorKind::SessionLost => return Err(error),
+            _ => self.link = None,
+        }
+        Ok(())
+    }
+}
+
+/// Text under `execute_select` only reads, even if its first word is unknown here.
+pub fn changes_rows(statement: &Statement) -> bool {
+    statement.shape().changes.rows && statement.intent() != Intent::Select
 }
 
 fn failed(why: &str, consequence: &str) -> Error {

@@ -1,37 +1,41 @@
 //! A `Transaction` on a borrowed session.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use bigquery_resultset::sql::TransactionUse;
 use bigquery_resultset::{
-    Error, ErrorKind, OpenTransaction, QueryOptions, Result, ResultSet, Statement, Transaction,
-    async_trait,
+    CancellationToken, Error, ErrorKind, OpenTransaction, QueryOptions, Result, ResultSet,
+    Statement, Transaction, async_trait,
 };
 use tokio::sync::MutexGuard;
 use tracing::Instrument;
 
-use super::Session;
-use super::state::{State, already_in_transaction};
+use super::state::{INTERRUPTED, State, already_in_transaction};
+use super::{Loan, Session};
 use crate::job::Run;
 use crate::lock;
 
 struct Borrowed {
     session: Arc<Session>,
     defaults: QueryOptions,
-    /// What the session's `borrower` points to, until the transaction ends.
+    /// What the session's loan points to, until the transaction ends.
     hold: Mutex<Option<Arc<()>>>,
+    /// Cancelled if a statement was given up while it waited for another to end.
+    lost_statement: CancellationToken,
 }
 
 impl Session {
     /// A second transaction at the same time gets a session of its own.
     pub async fn begin(self: &Arc<Self>, defaults: &QueryOptions) -> Result<Transaction> {
-        self.check_open()?;
         let state = self.turn().await?;
-        if !self.is_lent() {
+        self.check_open()?;
+        if let Some(state) = state {
             return self.lend(state, defaults).await;
         }
-        drop(state);
         let own = Self::new(&self.client);
+        // No connection will use it, so it ends with the transaction.
+        own.closed.store(true, SeqCst);
         own.lend(own.state.lock().await, defaults).await
     }
 
@@ -44,12 +48,16 @@ impl Session {
             return Err(already_in_transaction());
         }
         let hold = Arc::new(());
-        *lock(&self.borrower) = Some(Arc::downgrade(&hold));
+        *lock(&self.loan) = Some(Loan {
+            borrower: Arc::downgrade(&hold),
+            with_objects: state.holds_objects(),
+        });
         // It exists before BEGIN is sent, so that its drop undoes a BEGIN that fails half way.
         let borrowed = Borrowed {
             session: Arc::clone(self),
             defaults: defaults.clone(),
             hold: Mutex::new(Some(hold)),
+            lost_statement: CancellationToken::new(),
         };
         state.begin(defaults).await?;
         Ok(Transaction::new(borrowed))
@@ -58,11 +66,14 @@ impl Session {
 
 impl Borrowed {
     async fn turn(&self) -> Result<MutexGuard<'_, State>> {
-        let state = self.session.state.lock().await;
-        match *lock(&self.hold) {
-            Some(_) => Ok(state),
-            None => Err(Error::new(ErrorKind::Closed, "the transaction has ended")),
+        let mut state = self.session.state.lock().await;
+        if lock(&self.hold).is_none() {
+            return Err(Error::new(ErrorKind::Closed, "the transaction has ended"));
         }
+        if self.lost_statement.is_cancelled() {
+            state.fail(INTERRUPTED);
+        }
+        Ok(state)
     }
 
     /// Gives the session back. If a transaction is still in it, the next turn rolls that back.
@@ -87,13 +98,15 @@ impl OpenTransaction for Borrowed {
         }
         let run = Run::new(&self.session.client, statement);
         let result = async {
-            let mut state = run.stop().or(self.turn()).await??;
             if statement.is_dry_run() {
-                return state.dry_run(run).await;
+                return run.stop().or(self.turn()).await??.dry_run(run).await;
             }
-            let finished = state.finish(run).await?;
+            let waiting = self.lost_statement.clone().drop_guard();
+            let mut state = run.stop().or(self.turn()).await??;
+            waiting.disarm();
+            let finished = Box::pin(state.finish(run)).await?;
             drop(state);
-            run.open(finished).await
+            Box::pin(run.open(finished)).await
         };
         result.instrument(run.span()).await
     }

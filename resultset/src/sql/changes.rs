@@ -114,6 +114,7 @@ fn dropped_name(statement: &[Token<'_>]) -> Option<bool> {
         _ if !drop.is("DROP") || !what.is_any(&["TABLE", "FUNCTION"]) => None,
         [dataset, Token::Symbol(b'.'), _] if dataset.is("_SESSION") => Some(true),
         [Token::Word(_)] => Some(false),
+        [Token::Quoted(name)] if !name.contains('.') => Some(false),
         _ => None,
     }
 }

@@ -5,7 +5,7 @@ pub enum Token<'a> {
     /// A keyword, a bare identifier or a number.
     Word(&'a str),
     /// A string, or an identifier in backticks.
-    Quoted,
+    Quoted(&'a str),
     /// `@name`
     NamedPlaceholder,
     /// `@@name`
@@ -44,7 +44,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// A backslash hides the next character in raw strings too, so prefixes need no attention.
-    fn skip_quoted(&mut self, quote: u8) {
+    fn take_quoted(&mut self, quote: u8) -> &'a str {
         let text = self.0.as_bytes();
         let triple = [quote; 3];
         let is_triple = quote != b'`' && text.starts_with(&triple);
@@ -53,7 +53,7 @@ impl<'a> Lexer<'a> {
         while at < text.len() && !text[at..].starts_with(delimiter) {
             at += if text[at] == b'\\' { 2 } else { 1 };
         }
-        self.take((at + delimiter.len()).min(text.len()));
+        self.take((at + delimiter.len()).min(text.len()))
     }
 }
 
@@ -84,8 +84,7 @@ impl<'a> Iterator for Lexer<'a> {
                     continue;
                 }
                 [quote @ (b'\'' | b'"' | b'`'), ..] => {
-                    self.skip_quoted(quote);
-                    return Some(Token::Quoted);
+                    return Some(Token::Quoted(self.take_quoted(quote)));
                 }
                 [b'@', b'@', ..] => (2, Token::SystemVariable),
                 [b'@', next, ..] if next != b'{' => (1, Token::NamedPlaceholder),

@@ -203,7 +203,7 @@ fn is_procedure_call(after: &[Token<'_>]) -> bool {
     let in_name = |token: &&Token<'_>| {
         matches!(
             token,
-            Token::Word(_) | Token::Quoted | Token::Symbol(b'.' | b'-' | b':')
+            Token::Word(_) | Token::Quoted(_) | Token::Symbol(b'.' | b'-' | b':')
         )
     };
     const LONGEST_NAME: usize = 64;

@@ -5,6 +5,7 @@ mod cursor;
 mod decimals;
 mod forms;
 mod names;
+mod scripts;
 mod serde_rows;
 mod statements;
 

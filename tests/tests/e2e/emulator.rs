@@ -209,6 +209,7 @@ async fn a_script_gives_its_last_result() {
             "DECLARE n INT64 DEFAULT 3; SELECT 99; {} WHERE id < n ORDER BY id",
             numbers(9)
         );
-        expect_ids(&mut conn.execute(&sql, &[]).await.unwrap(), 3, path).await;
+        let last = conn.run(Statement::new(sql).last_result_only()).await;
+        expect_ids(&mut last.unwrap(), 3, path).await;
     }
 }

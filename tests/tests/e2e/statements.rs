@@ -53,7 +53,8 @@ async fn only_a_lone_query_goes_by_jobs_query() {
     ] {
         let server = Server::start();
         server.on(sql, outcome);
-        let result = connect(&server, "").await.execute(sql, &[]).await.unwrap();
+        let statement = Statement::new(sql).last_result_only();
+        let result = connect(&server, "").await.run(statement).await.unwrap();
         assert_eq!((server.calls()[0], server.runs(sql)), (route, 1), "{sql}");
         if route == Call::InsertJob {
             let sent = &server.log()[0].body["jobReference"]["jobId"];
@@ -189,9 +190,10 @@ async fn execute_select_asks_bigquery_about_text_that_it_cannot_place() {
 }
 
 #[tokio::test]
-async fn a_script_gives_its_last_result() {
+async fn a_script_gives_its_last_result_where_only_one_fits() {
     let server = Server::start().page_jobs(1);
     let (conn, sql) = (connect(&server, "").await, "SELECT 1; SELECT 2");
+    let last_only = || conn.run(Statement::new(sql).last_result_only());
     let ending_in = |last| Outcome::script([("SELECT 1", ids(7).into()), ("last", last)]);
     for (count, path) in [
         (0, FirstPage),
@@ -200,16 +202,15 @@ async fn a_script_gives_its_last_result() {
         (60_000, StorageRead),
     ] {
         server.on(sql, ending_in(ids(count).into()));
-        let mut rows = conn.execute(sql, &[]).await.unwrap();
+        let mut rows = last_only().await.unwrap();
         assert_eq!(rows.columns().len(), 1);
         expect_ids(&mut rows, count, path).await;
     }
 
     server.on(sql, ending_in(Outcome::delete(4)));
-    for done in [
-        conn.execute(sql, &[]).await,
-        conn.execute_update(sql, &[]).await,
-    ] {
+    let update = "SELECT 1; DELETE t WHERE TRUE";
+    server.on(update, ending_in(Outcome::delete(4)));
+    for done in [last_only().await, conn.execute_update(update, &[]).await] {
         let done = done.unwrap();
         assert_eq!((done.columns().len(), done.rows_affected()), (0, Some(4)));
     }
