@@ -1,15 +1,20 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue};
+use tokio::time::Instant;
 
 use crate::cache::TokenCache;
-use crate::token::bearer;
-use crate::{Error, HttpClient, Settings, discovery};
+use crate::settings::{quota_header, variable};
+use crate::{AccessToken, Error, HttpClient, Settings, discovery};
 
 /// Supplies the headers that authenticate a request. Clones share one token.
 #[derive(Clone, Debug)]
-pub struct Authenticator(Tokens);
+pub struct Authenticator {
+    tokens: Tokens,
+    quota: HeaderMap,
+}
 
 #[derive(Clone, Debug)]
 enum Tokens {
@@ -22,25 +27,50 @@ impl Authenticator {
     ///
     /// No token is fetched yet.
     pub async fn new(settings: &Settings, http: Arc<dyn HttpClient>) -> Result<Self, Error> {
-        Ok(Self(match &settings.access_token {
-            Some(token) => Tokens::Given(bearer(token.expose().trim()).ok_or_else(|| {
-                Error::invalid("the access token is empty, or is not one word of printable ASCII")
-            })?),
-            None => Tokens::Fetched(TokenCache::new(discovery::find(settings).await?, http)),
-        }))
+        if settings.impersonate.is_none() && !settings.delegates.is_empty() {
+            return Err(Error::invalid(
+                "delegates were given without an account to impersonate",
+            ));
+        }
+        let quota_project = settings.quota_project.clone();
+        let quota_project = quota_project.or_else(|| variable("GOOGLE_CLOUD_QUOTA_PROJECT"));
+        let quota = quota_header(quota_project.as_deref())?;
+        if let (Some(token), None, None) = (
+            &settings.access_token,
+            &settings.token_source,
+            &settings.impersonate,
+        ) {
+            let token = AccessToken::new(token.clone(), Duration::MAX).issued(Instant::now())?;
+            return Ok(Self {
+                tokens: Tokens::Given(token.authorization),
+                quota,
+            });
+        }
+        let found = discovery::find(settings, &*http).await?;
+        tracing::debug!(credentials = ?found.credentials, "found credentials");
+        Ok(Self {
+            tokens: Tokens::Fetched(TokenCache::new(found.credentials, http)),
+            quota: if quota.is_empty() {
+                found.headers
+            } else {
+                quota
+            },
+        })
     }
 
-    /// The headers for one request: `authorization`, marked sensitive.
+    /// The headers for one request: `authorization`, marked sensitive, and any quota project.
     ///
     /// A token near its end is still returned at once, while its successor is fetched in the
     /// background. Callers that must wait share one fetch and its outcome, and dropping one of
     /// them does not disturb the others.
     pub async fn headers(&self) -> Result<HeaderMap, Error> {
-        let authorization = match &self.0 {
+        let authorization = match &self.tokens {
             Tokens::Given(authorization) => authorization.clone(),
             Tokens::Fetched(cache) => cache.authorization().await?,
         };
-        Ok(HeaderMap::from_iter([(AUTHORIZATION, authorization)]))
+        let mut headers = self.quota.clone();
+        headers.insert(AUTHORIZATION, authorization);
+        Ok(headers)
     }
 
     /// Reports that a server refused these headers. Their token is forgotten, unless it was
@@ -48,7 +78,7 @@ impl Authenticator {
     ///
     /// Returns whether trying again can give another token.
     pub fn reject(&self, headers: &HeaderMap) -> bool {
-        let Tokens::Fetched(cache) = &self.0 else {
+        let Tokens::Fetched(cache) = &self.tokens else {
             return false;
         };
         if let Some(refused) = headers.get(AUTHORIZATION) {
@@ -57,12 +87,12 @@ impl Authenticator {
         true
     }
 
-    /// The credentials' own project: the key's `project_id`, or else the project in an address
-    /// of the form `NAME@PROJECT.iam.gserviceaccount.com`.
+    /// The credentials' own project: the key's `project_id`, the machine's, or the one in an
+    /// address of the form `NAME@PROJECT.iam.gserviceaccount.com`.
     pub async fn project_id(&self) -> Option<String> {
-        match &self.0 {
+        match &self.tokens {
             Tokens::Given(_) => None,
-            Tokens::Fetched(cache) => cache.source().project_id().await,
+            Tokens::Fetched(cache) => cache.project_id().await,
         }
     }
 }

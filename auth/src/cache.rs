@@ -6,7 +6,7 @@ use http::HeaderValue;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::token::{Token, TokenSource};
+use crate::token::{Credentials, Token};
 use crate::{Error, ErrorKind, HttpClient};
 
 /// The longest pause between a failed early refresh and the next.
@@ -17,7 +17,7 @@ type Refresh = watch::Receiver<Option<Result<HeaderValue, Error>>>;
 
 /// One token, refreshed by at most one task at a time.
 pub(crate) struct TokenCache {
-    source: Box<dyn TokenSource>,
+    source: Box<dyn Credentials>,
     http: Arc<dyn HttpClient>,
     state: Mutex<State>,
 }
@@ -29,7 +29,7 @@ struct State {
 }
 
 impl TokenCache {
-    pub fn new(source: Box<dyn TokenSource>, http: Arc<dyn HttpClient>) -> Arc<Self> {
+    pub fn new(source: Box<dyn Credentials>, http: Arc<dyn HttpClient>) -> Arc<Self> {
         Arc::new(Self {
             source,
             http,
@@ -37,8 +37,8 @@ impl TokenCache {
         })
     }
 
-    pub fn source(&self) -> &dyn TokenSource {
-        &*self.source
+    pub async fn project_id(&self) -> Option<String> {
+        self.source.project_id(&*self.http).await
     }
 
     /// Waits only when there is no usable token: an early refresh runs in the background.

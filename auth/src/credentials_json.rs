@@ -1,11 +1,11 @@
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
 use crate::Error;
-use crate::oauth::TokenEndpoint;
+use crate::endpoint::Endpoint;
 use crate::secret::{Guarded, resembles_secret};
 
 /// Real files hold 2 to 4 KiB.
@@ -23,16 +23,8 @@ pub(crate) struct CredentialsJson {
 impl CredentialsJson {
     /// `setting` says where the path came from.
     pub async fn read(path: PathBuf, setting: &str) -> Result<Self, Error> {
-        let path_text = path.to_string_lossy().into_owned();
-        let origin = format!("{setting} {:?}", Guarded(&path_text));
-        let read = tokio::task::spawn_blocking(move || read_bounded(&path)).await;
-        match read.unwrap_or_else(|stopped| Err(stopped.into())) {
-            Ok(bytes) => Self::parse(&bytes, origin),
-            Err(error) if resembles_secret(&path_text) => Err(Error::invalid(format!(
-                "{origin}: expected a path, but this looks like a key or token itself: {error}"
-            ))),
-            Err(error) => Err(Error::invalid(format!("{origin}: cannot be read: {error}"))),
-        }
+        let (bytes, origin) = read_file(path, setting).await?;
+        Self::parse(&bytes, origin)
     }
 
     pub fn parse(bytes: &[u8], origin: String) -> Result<Self, Error> {
@@ -55,13 +47,8 @@ impl CredentialsJson {
     }
 
     pub fn optional(&self, field: &str) -> Result<Option<&str>, Error> {
-        match self.fields.get(field) {
-            None | Some(Value::Null) => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
-            Some(_) => Err(Error::invalid(format!(
-                "the field `{field}` is not a string"
-            ))),
-        }
+        let text = self.typed(field, "a string", Value::as_str)?;
+        Ok(text.filter(|text| !text.is_empty()))
     }
 
     pub fn required(&self, field: &str) -> Result<&str, Error> {
@@ -69,25 +56,80 @@ impl CredentialsJson {
             .ok_or_else(|| Error::invalid(format!("the field `{field}` is missing or empty")))
     }
 
-    /// The endpoint in `field`, or Google's.
-    pub fn token_endpoint(&self, field: &str) -> Result<TokenEndpoint, Error> {
-        let Some(url) = self.optional(field)? else {
-            return Ok(TokenEndpoint::default());
-        };
-        TokenEndpoint::parse(url).map_err(|error| error.about(format_args!("the field `{field}`")))
+    pub fn endpoint(&self, field: &str) -> Result<Option<Endpoint>, Error> {
+        let endpoint = self.optional(field)?.map(Endpoint::parse).transpose();
+        endpoint.map_err(|error| error.about(format_args!("the field `{field}`")))
+    }
+
+    pub fn object(&self, field: &str) -> Result<Option<Self>, Error> {
+        self.typed(field, "an object", |value| {
+            Some(Self {
+                fields: value.as_object()?.clone(),
+                origin: self.origin.clone(),
+            })
+        })
+    }
+
+    pub fn required_object(&self, field: &str) -> Result<Self, Error> {
+        self.object(field)?
+            .ok_or_else(|| Error::invalid(format!("the field `{field}` is missing")))
+    }
+
+    pub fn number(&self, field: &str) -> Result<Option<u64>, Error> {
+        self.typed(field, "a whole number", Value::as_u64)
+    }
+
+    pub fn strings(&self, field: &str) -> Result<Vec<String>, Error> {
+        let strings = self.typed(field, "a list of strings", |value| {
+            value
+                .as_array()?
+                .iter()
+                .map(|item| item.as_str().map(str::to_owned))
+                .collect()
+        });
+        strings.map(Option::unwrap_or_default)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str)
+    }
+
+    fn typed<'a, T>(
+        &'a self,
+        field: &str,
+        expected: &str,
+        read: impl FnOnce(&'a Value) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        let value = self.fields.get(field).filter(|value| !value.is_null());
+        let mistyped = || Error::invalid(format!("the field `{field}` is not {expected}"));
+        value
+            .map(|value| read(value).ok_or_else(mistyped))
+            .transpose()
+    }
+}
+
+/// A small file's bytes, and its name for errors. `setting` says where the path came from.
+pub(crate) async fn read_file(path: PathBuf, setting: &str) -> Result<(Vec<u8>, String), Error> {
+    let path_text = path.to_string_lossy().into_owned();
+    let origin = format!("{setting} {:?}", Guarded(&path_text));
+    let read = tokio::task::spawn_blocking(move || read_bounded(File::open(path)?)).await;
+    match read.unwrap_or_else(|stopped| Err(stopped.into())) {
+        Ok(bytes) => Ok((bytes, origin)),
+        Err(error) if resembles_secret(&path_text) => Err(Error::invalid(format!(
+            "{origin}: expected a path, but this looks like a key or token itself: {error}"
+        ))),
+        Err(error) => Err(Error::invalid(format!("{origin}: cannot be read: {error}"))),
     }
 }
 
 /// Counts bytes as they come, because pipes and devices report no size.
-fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+pub(crate) fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
     let limit = LARGEST_FILE_KIB * 1024;
     let mut bytes = Vec::new();
-    File::open(path)?
-        .take(limit as u64 + 1)
-        .read_to_end(&mut bytes)?;
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         return Err(io::Error::other(format!(
-            "it is larger than {LARGEST_FILE_KIB} KiB, so it is no key file"
+            "it is larger than {LARGEST_FILE_KIB} KiB, so it is no key or token"
         )));
     }
     Ok(bytes)

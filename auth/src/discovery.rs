@@ -1,22 +1,103 @@
-//! Chooses among the credentials that are set, and turns them into a token source.
+//! Chooses among the credentials that are set, or finds the environment's.
 
-use std::path::PathBuf;
+use std::time::Duration;
+
+use http::HeaderMap;
 
 use crate::credentials_json::CredentialsJson;
-use crate::oauth::TokenEndpoint;
-use crate::secret::Guarded;
+use crate::file_types::from_json;
+use crate::given::CallersSource;
+use crate::impersonation::{DEFAULT_LIFETIME_SECONDS, Impersonation, endpoint_for};
+use crate::metadata::MetadataServer;
+use crate::oauth::OAuthClient;
 use crate::service_account::{ServiceAccount, ServiceAccountKey};
-use crate::token::TokenSource;
-use crate::{Error, Secret, Settings};
+use crate::settings::{Terms, quota_header};
+use crate::token::Credentials;
+use crate::user::User;
+use crate::well_known::{gcloud_path, path_in, saved_login_path};
+use crate::{AccessToken, Error, HttpClient, Settings};
 
 const FILE_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
-pub(crate) async fn find(settings: &Settings) -> Result<Box<dyn TokenSource>, Error> {
-    let endpoint = settings.token_endpoint.as_deref().map(TokenEndpoint::parse);
-    let endpoint = endpoint
-        .transpose()
-        .map_err(|e| e.about("token endpoint"))?;
+pub(crate) struct Found {
+    pub credentials: Box<dyn Credentials>,
+    /// The quota project that the credentials name.
+    pub headers: HeaderMap,
+}
 
+impl Found {
+    fn new(credentials: impl Credentials) -> Self {
+        Self {
+            credentials: Box::new(credentials),
+            headers: HeaderMap::new(),
+        }
+    }
+
+    fn in_json(json: &CredentialsJson, settings: &Settings, terms: &Terms) -> Result<Self, Error> {
+        let read = || {
+            Ok(Self {
+                credentials: from_json(json, settings, terms)?,
+                headers: quota_header(json.optional("quota_project_id")?)?,
+            })
+        };
+        read().map_err(|error: Error| error.about(json.origin()))
+    }
+}
+
+pub(crate) async fn find(settings: &Settings, http: &dyn HttpClient) -> Result<Found, Error> {
+    let terms = Terms::of(settings)?;
+    let Some(account) = &settings.impersonate else {
+        return own(settings, &terms, http).await;
+    };
+    let origin = settings.impersonation_endpoint.clone();
+    let origin = origin.unwrap_or_else(|| format!("https://iamcredentials.{}", terms.universe));
+    let endpoint = endpoint_for(&origin, account.trim())?;
+    let source = own(settings, &terms.for_source(), http).await?;
+    Ok(Found::new(Impersonation {
+        source: source.credentials,
+        source_headers: source.headers,
+        endpoint,
+        delegates: settings.delegates.clone(),
+        scopes: terms.scopes(),
+        lifetime_seconds: DEFAULT_LIFETIME_SECONDS,
+    }))
+}
+
+/// The caller's credentials, before any impersonation that the settings ask for.
+async fn own(settings: &Settings, terms: &Terms, http: &dyn HttpClient) -> Result<Found, Error> {
+    if let Some(source) = &settings.token_source {
+        return Ok(Found::new(CallersSource(source.clone())));
+    }
+    if let Some(token) = &settings.access_token {
+        return Ok(Found::new(AccessToken::new(token.clone(), Duration::MAX)));
+    }
+    let endpoint = || match &terms.token_endpoint {
+        Some(given) => Ok(given.clone()),
+        None => terms.token_endpoint_of(("oauth2", "token")),
+    };
+    match (
+        &settings.refresh_token,
+        &settings.client_id,
+        &settings.client_secret,
+    ) {
+        (Some(refresh_token), Some(id), Some(secret)) => {
+            return Ok(Found::new(User {
+                refresh_token: refresh_token.clone(),
+                client: OAuthClient {
+                    id: id.clone(),
+                    secret: secret.clone(),
+                },
+                is_federated: false,
+                endpoint: endpoint()?,
+            }));
+        }
+        (None, None, None) => {}
+        _ => {
+            return Err(Error::invalid(
+                "refresh_token, client_id and client_secret must be given together",
+            ));
+        }
+    }
     if let (Some(email), Some(pem)) = (&settings.client_email, &settings.private_key) {
         let key = ServiceAccountKey {
             email,
@@ -24,8 +105,7 @@ pub(crate) async fn find(settings: &Settings) -> Result<Box<dyn TokenSource>, Er
             key_id: None,
             project_id: None,
         };
-        let endpoint = endpoint.unwrap_or_default();
-        return Ok(Box::new(ServiceAccount::new(key, endpoint)?));
+        return Ok(Found::new(ServiceAccount::new(key, endpoint()?, terms)?));
     }
 
     let json = if let Some(text) = &settings.credentials_json {
@@ -41,68 +121,41 @@ pub(crate) async fn find(settings: &Settings) -> Result<Box<dyn TokenSource>, Er
             "a private key was given without its client email",
         ));
     } else {
-        ambient().await?
+        return ambient(settings, terms, http).await;
     };
-    from_json(&json, settings, endpoint).map_err(|error| error.about(json.origin()))
+    Found::in_json(&json, settings, terms)
 }
 
 /// Application Default Credentials.
-async fn ambient() -> Result<CredentialsJson, Error> {
-    match std::env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty()) {
-        Some(path) => {
-            CredentialsJson::read(PathBuf::from(path), &format!("{FILE_VARIABLE} file")).await
-        }
-        None => Err(Error::invalid(format!(
-            "no credentials found: no access token, email and private key, credentials JSON or \
-             credentials file was given, and {FILE_VARIABLE} is not set"
-        ))),
-    }
-}
-
-fn from_json(
-    json: &CredentialsJson,
+async fn ambient(
     settings: &Settings,
-    endpoint: Option<TokenEndpoint>,
-) -> Result<Box<dyn TokenSource>, Error> {
-    match json.required("type")? {
-        "service_account" => {
-            let key = service_account_key(json, settings)?;
-            let endpoint = endpoint.map_or_else(|| json.token_endpoint("token_uri"), Ok)?;
-            Ok(Box::new(ServiceAccount::new(key, endpoint)?))
+    terms: &Terms,
+    http: &dyn HttpClient,
+) -> Result<Found, Error> {
+    if let Some(path) = path_in(FILE_VARIABLE) {
+        let json = CredentialsJson::read(path, &format!("{FILE_VARIABLE} file")).await?;
+        return Found::in_json(&json, settings, terms);
+    }
+    let mut looked = format!("{FILE_VARIABLE} is not set");
+    for (name, path) in [
+        ("saved login", saved_login_path()),
+        ("gcloud login", gcloud_path()),
+    ] {
+        let Some(path) = path else { continue };
+        // A container's user often can't enter its home folder, and has no login there either.
+        if path.exists() {
+            return Found::in_json(&CredentialsJson::read(path, name).await?, settings, terms);
         }
-        other => Err(Error::invalid(format!(
-            "the type {:?} is not supported; use a \"service_account\" key or an access token",
-            Guarded(other)
-        ))),
+        looked = format!("{looked}; there is no {name} at {path:?}");
     }
-}
-
-/// The key in `json`, which also completes an email or a private key that was given alone.
-fn service_account_key<'a>(
-    json: &'a CredentialsJson,
-    settings: &'a Settings,
-) -> Result<ServiceAccountKey<'a>, Error> {
-    let email = json.required("client_email")?;
-    if let Some(given) = &settings.client_email
-        && !given.trim().eq_ignore_ascii_case(email)
-    {
-        return Err(Error::invalid(format!(
-            "its key belongs to {:?}, but the client email {:?} was given without a private key",
-            Guarded(email),
-            Guarded(given)
-        )));
-    }
-    let (pem, key_id) = match settings.private_key.as_ref().map(Secret::expose) {
-        Some(pem) => (pem, None),
-        None => (
-            json.required("private_key")?,
-            json.optional("private_key_id")?,
-        ),
-    };
-    Ok(ServiceAccountKey {
-        email,
-        pem,
-        key_id,
-        project_id: json.optional("project_id")?,
-    })
+    let server = MetadataServer::find(http, terms.chosen_scopes.clone()).await;
+    let server = server.map_err(|why| {
+        Error::invalid(format!(
+            "no credentials found: none were given; {looked}; {why}. Run `gcloud auth \
+             application-default login`, or name a key file with credentials_file or {FILE_VARIABLE}"
+        ))
+    })?;
+    let universe = terms.check_universe(&server.universe(http).await?);
+    universe.map_err(|error| error.about("the metadata server"))?;
+    Ok(Found::new(server))
 }

@@ -1,5 +1,5 @@
 use std::fmt;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use async_trait::async_trait;
 use base64::Engine;
@@ -9,14 +9,16 @@ use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::{self, PemObject};
 use serde_json::json;
+use tokio::time::Instant;
 
-use crate::oauth::{GOOGLE_TOKEN_URL, TokenEndpoint};
+use crate::endpoint::Endpoint;
+use crate::oauth::{GOOGLE_TOKEN_URL, Grant};
 use crate::secret::resembles_secret;
-use crate::token::{Token, TokenSource};
-use crate::{Error, HttpClient};
+use crate::settings::{GOOGLE_UNIVERSE, Terms};
+use crate::token::{Credentials, Token};
+use crate::{AccessToken, Error, HttpClient};
 
 const GRANT_TYPE: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
-const SCOPE: &str = "https://www.googleapis.com/auth/bigquery";
 const ASSERTION_SECONDS: u64 = 3600;
 
 /// The parts of a key, not yet validated.
@@ -33,11 +35,17 @@ pub(crate) struct ServiceAccount {
     key_pair: RsaKeyPair,
     key_id: Option<String>,
     project_id: Option<String>,
-    endpoint: TokenEndpoint,
+    scope: String,
+    /// `None` outside googleapis.com, where the JWT itself is the access token.
+    endpoint: Option<Endpoint>,
 }
 
 impl ServiceAccount {
-    pub fn new(key: ServiceAccountKey<'_>, endpoint: TokenEndpoint) -> Result<Self, Error> {
+    pub fn new(
+        key: ServiceAccountKey<'_>,
+        endpoint: Endpoint,
+        terms: &Terms,
+    ) -> Result<Self, Error> {
         let email = key.email.trim();
         if !is_email_address(email) {
             return Err(Error::invalid("the client email is not an email address"));
@@ -48,7 +56,8 @@ impl ServiceAccount {
             key_pair: parse_private_key(key.pem)?,
             key_id: key.key_id.map(str::to_owned),
             project_id: project_id.or_else(|| project_of_email(email)),
-            endpoint,
+            scope: terms.scopes().join(" "),
+            endpoint: (terms.universe == GOOGLE_UNIVERSE).then_some(endpoint),
         })
     }
 
@@ -59,14 +68,17 @@ impl ServiceAccount {
         if let Some(key_id) = &self.key_id {
             header["kid"] = json!(key_id);
         }
-        let claims = json!({
+        let mut claims = json!({
             "iss": self.email,
-            "scope": SCOPE,
-            // Google expects this audience at its private and regional endpoints too.
-            "aud": GOOGLE_TOKEN_URL,
+            "scope": self.scope,
             "iat": now,
             "exp": now + ASSERTION_SECONDS,
         });
+        match self.endpoint {
+            // Google expects this audience at its private and regional endpoints too.
+            Some(_) => claims["aud"] = json!(GOOGLE_TOKEN_URL),
+            None => claims["sub"] = json!(self.email),
+        }
         let [header, claims] =
             [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
         let signed = format!("{header}.{claims}");
@@ -86,16 +98,22 @@ impl ServiceAccount {
 }
 
 #[async_trait]
-impl TokenSource for ServiceAccount {
+impl Credentials for ServiceAccount {
     async fn fetch(&self, http: &dyn HttpClient) -> Result<Token, Error> {
         let assertion = self.assertion()?;
-        let secrets = [("assertion", assertion.as_str())];
-        self.endpoint
-            .exchange(http, &self.email, GRANT_TYPE, &secrets)
-            .await
+        let Some(endpoint) = &self.endpoint else {
+            let lifetime = Duration::from_secs(ASSERTION_SECONDS);
+            return AccessToken::new(assertion, lifetime).issued(Instant::now());
+        };
+        let grant = Grant {
+            fields: &[("grant_type", GRANT_TYPE)],
+            secret_fields: &[("assertion", &assertion)],
+            ..Grant::default()
+        };
+        grant.exchange(http, endpoint, &self.email).await
     }
 
-    async fn project_id(&self) -> Option<String> {
+    async fn project_id(&self, _: &dyn HttpClient) -> Option<String> {
         self.project_id.clone()
     }
 }
@@ -115,7 +133,7 @@ fn is_email_address(text: &str) -> bool {
         && !resembles_secret(text)
 }
 
-fn project_of_email(email: &str) -> Option<String> {
+pub(crate) fn project_of_email(email: &str) -> Option<String> {
     let (_, host) = email.split_once('@')?;
     let project = host.strip_suffix(".iam.gserviceaccount.com")?;
     // The project `example.com:name` has its accounts at `name.example.com`.

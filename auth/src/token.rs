@@ -9,12 +9,14 @@ use crate::{Error, HttpClient};
 
 /// One kind of credentials that can be exchanged for access tokens.
 #[async_trait]
-pub(crate) trait TokenSource: fmt::Debug + Send + Sync + 'static {
+pub(crate) trait Credentials: fmt::Debug + Send + Sync + 'static {
     /// Gets a new token, retrying passing faults.
     async fn fetch(&self, http: &dyn HttpClient) -> Result<Token, Error>;
 
     /// The project that the credentials belong to.
-    async fn project_id(&self) -> Option<String>;
+    async fn project_id(&self, _: &dyn HttpClient) -> Option<String> {
+        None
+    }
 }
 
 /// An access token and the times that rule its use.
@@ -49,7 +51,12 @@ pub(crate) fn bearer(token: &str) -> Option<HeaderValue> {
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return None;
     }
-    let mut value = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
+    sensitive(&format!("Bearer {token}"))
+}
+
+/// A header value that `Debug` and errors never show.
+pub(crate) fn sensitive(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::try_from(text).ok()?;
     value.set_sensitive(true);
     Some(value)
 }

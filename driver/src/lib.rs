@@ -33,6 +33,7 @@ mod stop;
 mod storage;
 mod transport;
 
+pub use bigquery_auth::{AccessToken, BoxError, TokenSource, saved_login_path};
 pub use bigquery_resultset::*;
 pub use {arrow_array, arrow_schema, chrono, serde_json};
 

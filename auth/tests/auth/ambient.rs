@@ -29,6 +29,8 @@ async fn the_environment_is_the_last_resort() {
             .env(CASE, case)
             .env("GCE_METADATA_HOST", "127.0.0.1:0")
             .env("CLOUDSDK_CONFIG", home.path())
+            .env("BQSQL_CONFIG_DIR", home.path())
+            .env("NO_GCE_CHECK", "true")
             .env_remove(VARIABLE)
             .envs(path.map(|path| (VARIABLE, path)));
         let report = String::from_utf8(child.output().unwrap().stdout).unwrap();

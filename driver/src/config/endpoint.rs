@@ -48,13 +48,19 @@ pub struct Endpoints {
 
 impl Endpoints {
     pub(super) fn of(config: &Config) -> Result<Self> {
+        let universe = config.credentials.universe();
+        let universe = universe.map_err(|error| config_error(error.to_string()))?;
+        let default = |service| {
+            Origin::parse(&format!("https://{service}.{universe}"))
+                .checked("universe_domain", config)
+        };
         let rest = match &config.endpoint {
             Some(origin) => origin.checked("endpoint", config)?,
-            None => Uri::from_static("https://bigquery.googleapis.com"),
+            None => default("bigquery")?,
         };
         let storage = match (&config.storage_endpoint, &config.endpoint) {
             (Some(origin), _) => Some(origin.checked("storage_endpoint", config)?),
-            (None, None) => Some(Uri::from_static("https://bigquerystorage.googleapis.com")),
+            (None, None) => Some(default("bigquerystorage")?),
             (None, Some(_)) if config.read_api == ReadApi::Storage => {
                 let problem = "read_api=storage needs a storage_endpoint when endpoint is set";
                 return Err(config_error(problem));

@@ -1,6 +1,7 @@
 //! A client's settings: the typed builder here, its string keys in `table`, and the URL in `url`.
 
 mod endpoint;
+mod sign_in;
 mod spelling;
 mod table;
 #[cfg(test)]
@@ -39,6 +40,7 @@ pub struct Config {
     endpoint: Option<Origin>,
     storage_endpoint: Option<Origin>,
     pub(crate) ca_file: Option<PathBuf>,
+    pub(crate) proxy: Option<bigquery_auth::Secret>,
     pub(crate) query: QueryOptions,
     pub(crate) session: bool,
     pub(crate) read_api: ReadApi,
@@ -85,6 +87,7 @@ impl Default for Config {
             endpoint: None,
             storage_endpoint: None,
             ca_file: None,
+            proxy: None,
             query: QueryOptions::new(),
             session: false,
             read_api: ReadApi::default(),
@@ -118,55 +121,6 @@ impl Config {
         self
     }
 
-    /// Sends no credentials, as for an emulator. The key is `auth=none`.
-    #[must_use]
-    pub fn no_auth(mut self) -> Self {
-        self.anonymous = true;
-        self
-    }
-
-    /// Signs in with a Google credentials JSON file.
-    #[must_use]
-    pub fn credentials_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.credentials.credentials_file = Some(path.into());
-        self
-    }
-
-    /// Signs in with the text of a Google credentials JSON file.
-    #[must_use]
-    pub fn credentials_json(mut self, json: impl Into<String>) -> Self {
-        self.credentials.credentials_json = Some(json.into().into());
-        self
-    }
-
-    /// The service account that [`private_key`](Self::private_key) belongs to.
-    #[must_use]
-    pub fn client_email(mut self, email: impl Into<String>) -> Self {
-        self.credentials.client_email = Some(email.into());
-        self
-    }
-
-    /// Signs in with a service account's PEM key.
-    #[must_use]
-    pub fn private_key(mut self, pem: impl Into<String>) -> Self {
-        self.credentials.private_key = Some(pem.into().into());
-        self
-    }
-
-    /// Sends this OAuth access token, which is never refreshed.
-    #[must_use]
-    pub fn access_token(mut self, token: impl Into<String>) -> Self {
-        self.credentials.access_token = Some(token.into().into());
-        self
-    }
-
-    /// Where tokens are fetched, in place of the credentials' own token URL.
-    #[must_use]
-    pub fn token_endpoint(mut self, url: impl Into<String>) -> Self {
-        self.credentials.token_endpoint = Some(url.into());
-        self
-    }
-
     /// The REST API's origin, such as `http://127.0.0.1:9050`. Unless a Storage endpoint is set
     /// too, all rows then come over REST.
     #[must_use]
@@ -186,6 +140,14 @@ impl Config {
     #[must_use]
     pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.ca_file = Some(path.into());
+        self
+    }
+
+    /// The proxy for tokens, REST and gRPC, as `http://[USER:PASSWORD@]HOST:PORT`, in place of
+    /// `HTTPS_PROXY`. With `none`, there is no proxy.
+    #[must_use]
+    pub fn proxy(mut self, url: impl Into<String>) -> Self {
+        self.proxy = Some(url.into().into());
         self
     }
 

@@ -92,3 +92,8 @@ pub fn labels(text: &str) -> Parsed<Vec<(&str, &str)>> {
         )
         .collect()
 }
+
+/// Words with commas or spaces between.
+pub fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', ' ']).filter(|word| !word.is_empty())
+}

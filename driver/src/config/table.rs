@@ -2,7 +2,7 @@
 
 use bigquery_resultset::{Priority, QueryOptions, Result, check_project_id};
 
-use super::spelling::{Parsed, boolean, bytes, choice, count, duration, labels, word};
+use super::spelling::{Parsed, boolean, bytes, choice, count, duration, labels, list, word};
 use super::{Compression, Config, ReadApi, config_error};
 
 /// One key of the option table.
@@ -84,6 +84,24 @@ pub static OPTIONS: &[OptionSpec] = &[
         |config, text| Ok(config.private_key(text))).secret(),
     option("access_token", "TOKEN", "An OAuth access token, which is never refreshed",
         |config, text| Ok(config.access_token(text))).secret(),
+    option("refresh_token", "TOKEN", "A user's OAuth refresh token",
+        |config, text| Ok(config.refresh_token(text))).secret(),
+    option("client_id", "ID", "The OAuth client that refresh_token was issued to",
+        |config, text| Ok(config.client_id(text))),
+    option("client_secret", "SECRET", "That client's secret",
+        |config, text| Ok(config.client_secret(text))).secret(),
+    option("impersonate", "EMAIL", "A service account to act as",
+        |config, text| Ok(config.impersonate(text))),
+    option("delegates", "EMAIL,…", "The service accounts between the credentials and the impersonated one",
+        |config, text| Ok(config.delegates(list(text)))),
+    option("scopes", "SCOPE,…", "OAuth scopes, in place of bigquery",
+        |config, text| Ok(config.scopes(list(text)))),
+    option("drive", "true|false", "Adds the scope that reads tables kept in Drive and Sheets",
+        |config, text| Ok(config.drive(boolean(text)?))).or("false"),
+    option("quota_project", "ID", "The project whose API quota is used",
+        |config, text| Ok(config.quota_project(text))),
+    option("universe_domain", "DOMAIN", "The domain of the cloud's hosts, if not googleapis.com",
+        |config, text| Ok(config.universe_domain(text))),
 
     option("labels", "KEY:VALUE,…", "Labels for every job",
         |config, text| query(config, |options| {
@@ -128,6 +146,10 @@ pub static OPTIONS: &[OptionSpec] = &[
         |config, text| Ok(config.storage_endpoint(text))),
     option("token_endpoint", "URL", "Where tokens are fetched, in place of the credentials' own token URL",
         |config, text| Ok(config.token_endpoint(text))),
+    option("impersonation_endpoint", "ORIGIN", "The IAM Credentials API's origin, for impersonate",
+        |config, text| Ok(config.impersonation_endpoint(text))),
+    option("proxy", "URL|none", "The proxy for tokens, REST and gRPC, in place of HTTPS_PROXY",
+        |config, text| Ok(config.proxy(text))).secret(),
     option("ca_file", "PATH", "A PEM file of certificates to trust besides the system's",
         |config, text| Ok(config.ca_file(text))),
     option("request_timeout", "DURATION", "How long a request or stream may stay silent before it is tried again",

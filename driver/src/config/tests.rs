@@ -83,6 +83,7 @@ fn a_bad_url_names_its_fault() {
 fn no_slip_in_a_url_shows_its_secret() {
     for url in [
         "bigquery://p?access_token=hunter2&private_key=hunter2&credentials_json=hunter2",
+        "bigquery://p?refresh_token=hunter2&client_secret=hunter2&proxy=http://me:hunter2@proxy:1",
         "bigquery://p&access_token=hunter2",
         "bigquery://p/d;access_token=hunter2",
         "bigquery://me:hunter2@p",
@@ -95,6 +96,24 @@ fn no_slip_in_a_url_shows_its_secret() {
         let shown = format!("{:?} {:?}", Config::from_url(url), checked(url));
         assert!(!shown.contains("hunter2"), "{shown}");
     }
+}
+
+#[test]
+fn the_default_hosts_follow_the_universe() {
+    for universe in ["googleapis.com", "cloud.example"] {
+        let endpoints = Config::new().universe_domain(universe).check().unwrap();
+        let storage = endpoints.storage.unwrap();
+        assert_eq!(
+            endpoints.rest.to_string(),
+            format!("https://bigquery.{universe}/")
+        );
+        assert_eq!(
+            storage.to_string(),
+            format!("https://bigquerystorage.{universe}/")
+        );
+    }
+    let error = checked("bigquery://p?universe_domain=a.example/b").unwrap_err();
+    assert!(error.message().contains("must be a domain name"));
 }
 
 #[test]

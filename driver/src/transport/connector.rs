@@ -18,6 +18,7 @@ use rustls::{ClientConfig, RootCertStore};
 
 use tower_service::Service;
 
+use super::proxy::{Proxies, ProxyFailure};
 use super::socket::{Dialer, Socket};
 use super::{causes, root_cause};
 use crate::Config;
@@ -55,6 +56,7 @@ impl Connector {
         Ok(Self {
             dialer: Dialer {
                 tcp,
+                proxies: Arc::new(Proxies::new(config)?),
                 received: Arc::default(),
             },
             trust: Arc::new(Trust {
@@ -85,7 +87,11 @@ impl Connector {
     /// What a failure to connect to `host` means. Nothing was sent, so nothing is in doubt.
     pub fn fault(&self, host: &str, cause: &(dyn std::error::Error + 'static)) -> Fault {
         let why = root_cause(cause);
-        if causes(cause).any(|cause| cause.is::<rustls::Error>()) {
+        let is_final = |cause: &(dyn std::error::Error + 'static)| {
+            let proxy = cause.downcast_ref::<ProxyFailure>();
+            cause.is::<rustls::Error>() || proxy.is_some_and(|failure| failure.is_final)
+        };
+        if causes(cause).any(is_final) {
             let message = format!("no secure connection to {host}: {why}");
             return Error::new(ErrorKind::Tls, message).into();
         }

@@ -3,6 +3,7 @@
 mod connector;
 mod http;
 mod identity;
+mod proxy;
 mod socket;
 
 pub use connector::Connector;

@@ -15,9 +15,12 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tower_service::Service;
 
+use super::proxy::Proxies;
+
 #[derive(Clone)]
 pub struct Dialer {
     pub tcp: HttpConnector,
+    pub proxies: Arc<Proxies>,
     pub received: Arc<AtomicU64>,
 }
 
@@ -31,9 +34,13 @@ impl Service<Uri> for Dialer {
     }
 
     fn call(&mut self, uri: Uri) -> Self::Future {
-        let Self { mut tcp, received } = self.clone();
+        let Self {
+            tcp,
+            proxies,
+            received,
+        } = self.clone();
         Box::pin(async move {
-            let stream = tcp.call(uri).await?.into_inner();
+            let stream = proxies.reach(uri, tcp).await?;
             Ok(TokioIo::new(Socket { stream, received }))
         })
     }

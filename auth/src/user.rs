@@ -1,0 +1,52 @@
+//! A person's login, kept as a refresh token.
+
+use std::fmt;
+
+use async_trait::async_trait;
+
+use crate::endpoint::Endpoint;
+use crate::oauth::{Grant, OAuthClient};
+use crate::token::{Credentials, Token};
+use crate::{Error, ErrorKind, HttpClient, Secret};
+
+pub(crate) struct User {
+    pub refresh_token: Secret,
+    pub client: OAuthClient,
+    /// Google's token exchange wants the client as Basic auth, and its OAuth server in the form.
+    pub is_federated: bool,
+    pub endpoint: Endpoint,
+}
+
+#[async_trait]
+impl Credentials for User {
+    async fn fetch(&self, http: &dyn HttpClient) -> Result<Token, Error> {
+        let mut fields = vec![("grant_type", "refresh_token")];
+        let mut secret_fields = vec![("refresh_token", self.refresh_token.expose())];
+        if !self.is_federated {
+            fields.push(("client_id", &self.client.id));
+            secret_fields.push(("client_secret", self.client.secret.expose()));
+        }
+        let grant = Grant {
+            fields: &fields,
+            secret_fields: &secret_fields,
+            basic_auth: self.is_federated.then_some(&self.client),
+            ..Grant::default()
+        };
+        let token = grant.exchange(http, &self.endpoint, "a user's login").await;
+        token.map_err(|error| match error.kind() {
+            ErrorKind::Refused => Error::new(
+                ErrorKind::Refused,
+                format!(
+                    "{error}; log in again, for example with `gcloud auth application-default login`"
+                ),
+            ),
+            _ => error,
+        })
+    }
+}
+
+impl fmt::Debug for User {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("User").finish_non_exhaustive()
+    }
+}
