@@ -5,7 +5,7 @@ use std::time::Duration;
 use bigquery_resultset::{CancellationToken, Error, ErrorKind};
 use serde::de::IgnoredAny;
 use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinError, JoinHandle};
 use tokio_util::sync::DropGuard;
 use tracing::Instrument;
 
@@ -17,6 +17,8 @@ use crate::rest::{JobRef, Rest};
 /// How long a timeout's error waits for `jobs.cancel`, so that a program which then exits has sent
 /// it. The cancel goes on afterwards if it must.
 const GRACE: Duration = Duration::from_secs(3);
+/// How long a cancel waits for the reply to `jobs.insert` before it goes ahead without it.
+const SLOW_SUBMISSION: Duration = Duration::from_secs(1);
 const LONGEST_STOP: Duration = Duration::from_secs(300);
 
 /// A statement on its way. Dropping it before [`land`](Self::land) cancels the job.
@@ -120,7 +122,7 @@ async fn cancel(
 ) -> Option<JobRef> {
     let job = match submitting {
         None => known?,
-        Some(task) => match task.await {
+        Some(task) => match answer(&rest, task, known.as_ref()).await {
             Ok(Ok(Submitted::Running(job) | Submitted::Adopted(job))) => job,
             Ok(Ok(Submitted::Finished(finished))) => return finished.job,
             Ok(Err(Failure::Refused(_) | Failure::JobFailed(_) | Failure::Unreadable(_))) => {
@@ -136,6 +138,23 @@ async fn cancel(
         tokio::spawn(hold_until_done(rest, job.clone(), turn).in_current_span());
     }
     Some(job)
+}
+
+/// A submission's answer. If that is slow to come, the job may be running all the same, so it is
+/// cancelled by the name that we gave it. That can be too early, and is no reason to skip the
+/// cancel that follows the answer.
+async fn answer(
+    rest: &Rest,
+    mut task: JoinHandle<Result<Submitted, Failure>>,
+    known: Option<&JobRef>,
+) -> Result<Result<Submitted, Failure>, JoinError> {
+    if let Some(job) = known {
+        if let Ok(answer) = tokio::time::timeout(SLOW_SUBMISSION, &mut task).await {
+            return answer;
+        }
+        rest.attempt(&job.cancel(), |_| Ok(())).await.ok();
+    }
+    task.await
 }
 
 /// A cancel only asks. The job may take a while to stop.

@@ -7,17 +7,23 @@ use bigquery_resultset::{CancellationToken, Error, ErrorKind, Result};
 use super::{Failure, Finished, Run};
 use crate::decode::Page;
 use crate::rest::model::Job;
-use crate::rest::{Call, JobRef, Rest, duplicate_job, parse_json, request};
+use crate::rest::{Call, JobRef, Rest, duplicate_job, is_job_failure_passing, parse_json, request};
 use crate::retry::Fault;
 
 /// Until `jobs.query` answers there is no job id to cancel, so it isn't allowed to wait for long.
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 
-/// A request whose every resend carries the same job or request id.
+/// `jobs.query` words a failed job as it does a failed request, and replays that failure for as
+/// long as the request id stays. So after these counts of such errors, a query takes a new id.
+const NEW_REQUEST_ID_AFTER: [usize; 2] = [2, 4];
+
+/// A request whose resends carry the same job or request id.
 pub struct Submission {
     call: Call,
     route: Route,
     wants_rows: bool,
+    /// A second job for it would do no harm.
+    only_reads: bool,
 }
 
 enum Route {
@@ -67,6 +73,7 @@ impl Run<'_> {
             call,
             route,
             wants_rows,
+            only_reads: !self.writes() && self.may_run_anew(),
         })
     }
 }
@@ -95,11 +102,11 @@ impl Submission {
     /// Sends until there is an answer. Once `abandoned` is cancelled, it still waits for the reply
     /// to a send in flight, but makes no other.
     pub async fn send(
-        self,
+        mut self,
         rest: Rest,
         abandoned: CancellationToken,
     ) -> Result<Submitted, Failure> {
-        let mut backoff = rest.retry.backoff();
+        let (mut backoff, mut replays) = (rest.retry.backoff(), 0);
         loop {
             let fault = match self.attempt(&rest).await {
                 Ok(answer) => return answer,
@@ -115,6 +122,12 @@ impl Submission {
                 .is_ok()
             {
                 return Err(self.failure(last_error, backoff.in_doubt()));
+            }
+            if self.only_reads && is_job_failure_passing(&last_error, true) {
+                replays += 1;
+                if NEW_REQUEST_ID_AFTER.contains(&replays) {
+                    self.call.renew_request_id();
+                }
             }
         }
     }

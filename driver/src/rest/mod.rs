@@ -16,7 +16,7 @@ use bigquery_resultset::{Error, ErrorKind};
 use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Method, Request, StatusCode, Uri};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::decode::{Decoders, Pool};
 use crate::retry::{Fault, Retry, RetryPolicy};
@@ -79,6 +79,15 @@ impl Call {
         match value {
             Some(value) => self.with(key, value),
             None => self,
+        }
+    }
+
+    /// Gives the body a new `requestId`, if it has one.
+    pub fn renew_request_id(&mut self) {
+        let mut body: serde_json::Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        if let Some(id) = body.get_mut("requestId") {
+            *id = uuid::Uuid::new_v4().to_string().into();
+            self.body = body.to_string().into();
         }
     }
 
@@ -167,11 +176,22 @@ fn refusal(reply: &Reply) -> Fault {
         .and_then(|value| value.to_str().ok()?.parse().ok());
     let mut fault = reply
         .read(&Pool::default(), |body| {
-            Ok(errors::from_reply(status, body))
+            let fault = errors::from_reply(status, body);
+            let is_cut = body.starts_with(b"{")
+                && serde_json::from_slice::<IgnoredAny>(body).is_err_and(|why| why.is_eof());
+            Ok(if is_cut { reason_lost(fault) } else { fault })
         })
-        .unwrap_or_else(|_| errors::from_reply(status, &[]));
+        .unwrap_or_else(|_| reason_lost(errors::from_reply(status, &[])));
     if let Retry::Patiently(delay) = &mut fault.retry {
         *delay = seconds.map(Duration::from_secs);
+    }
+    fault
+}
+
+/// A 400 or 403 whose body is damaged may have been a passing fault, so it is worth asking again.
+fn reason_lost(mut fault: Fault) -> Fault {
+    if fault.retry == Retry::Never {
+        fault.retry = Retry::Briefly;
     }
     fault
 }
