@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use arrow_array::RecordBatch;
+use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
 use bigquery_resultset::{Column, Columns, SqlType, Value};
 use bytes::Bytes;
@@ -134,7 +135,13 @@ fn both_ways(body: &[u8]) -> [Result<Page, crate::retry::Fault>; 2] {
 
 /// The schema message and the batch message.
 fn ipc(batch: &RecordBatch) -> (Vec<u8>, Vec<u8>) {
-    let options = IpcWriteOptions::default();
+    compressed_ipc(batch, None)
+}
+
+fn compressed_ipc(batch: &RecordBatch, codec: Option<CompressionType>) -> (Vec<u8>, Vec<u8>) {
+    let options = IpcWriteOptions::default()
+        .try_with_compression(codec)
+        .unwrap();
     let mut writer =
         StreamWriter::try_new_with_options(Vec::new(), &batch.schema(), options).unwrap();
     let schema = writer.get_ref().clone();
@@ -216,6 +223,46 @@ proptest! {
         let records = [(Some(1), None, vec![Some("é".into()), None]), (None, Some("b".into()), vec![])];
         let (mut schema, mut message) = ipc(&batch(&records));
         damage(if in_schema { &mut schema } else { &mut message }, &changes);
+        if let Ok(batch) = decode_ipc(&schema, message) {
+            prop_assert!(batch.columns().iter().all(|column| column.to_data().validate_full().is_ok()));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn arbitrary_bytes_are_no_page_and_no_message(bytes in prop::collection::vec(any::<u8>(), 16..300)) {
+        prop_assert!(both_ways(&bytes).iter().all(Result::is_err));
+        let (schema, message) = ipc(&batch(&[]));
+        let framed = [&[0xff; 4][..], &(bytes.len() as u32).to_le_bytes(), &bytes].concat();
+        for bytes in [bytes, framed] {
+            prop_assert!(decode_ipc(&bytes, message.clone()).is_err());
+            prop_assert!(decode_ipc(&schema, bytes).is_err());
+        }
+    }
+
+    #[test]
+    fn arbitrary_tokens_are_rows_only_if_they_are_json(
+        rows in r#"(\{"f":\[|\{"v":|\]\}|[\[\]{},:"\\]|null|"1"|\\u[d0-9]{0,4}|\PC){0,24}"#
+    ) {
+        let body = format!(r#"{{"rows":[{rows}]}}"#);
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&body).is_ok();
+        prop_assert!(is_json || both_ways(body.as_bytes()).iter().all(Result::is_err));
+    }
+
+    #[test]
+    fn a_damaged_compressed_message_gives_a_valid_batch_or_an_error(
+        changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4),
+        codec in prop::sample::select(&[CompressionType::LZ4_FRAME, CompressionType::ZSTD][..]),
+    ) {
+        let record = |n: i64| (Some(n % 3), Some("é".repeat(9)), vec![Some("tag".into()), None]);
+        let whole = batch(&(0..40).map(record).collect::<Vec<_>>());
+        let (schema, mut message) = compressed_ipc(&whole, Some(codec));
+        prop_assert!(IpcMessage::parse(&message.clone().into())?.inflated_bytes > 0);
+        prop_assert_eq!(decode_ipc(&schema, message.clone())?, whole);
+        damage(&mut message, &changes);
         if let Ok(batch) = decode_ipc(&schema, message) {
             prop_assert!(batch.columns().iter().all(|column| column.to_data().validate_full().is_ok()));
         }

@@ -209,3 +209,14 @@ async fn a_table_read_notices_an_empty_reply_and_pages_that_go_round() {
         assert_error(read_ids(&mut rows).await, Protocol, words);
     }
 }
+
+#[tokio::test]
+async fn an_error_whose_reason_is_cut_off_is_asked_for_again() {
+    let server = Server::start();
+    server
+        .on(SQL, ids(5))
+        .once(SQL, Outcome::failure(400, "jobBackendError", "not now"))
+        .fault(Call::Query, Fault::CutJson);
+    let mut rows = select(&server, "", SQL).await.unwrap();
+    expect_ids(&mut rows, 5, ReadPath::FirstPage).await;
+}

@@ -122,3 +122,30 @@ async fn a_timeout_of_zero_is_no_limit() {
         None
     );
 }
+
+#[tokio::test]
+async fn a_timeout_during_the_first_request_cancels_the_job_that_it_makes() {
+    for (sql, submission) in ROUTES {
+        let server = endless_jobs();
+        server.fault(submission, Fault::Delay(Duration::from_millis(600)));
+        let conn = connect(&server, "timeout=200ms").await;
+        assert_error(conn.execute(sql, &[]).await, ErrorKind::Timeout, "200ms");
+        cancelled_job(&server).await;
+        assert_eq!(server.runs(sql), 1);
+    }
+}
+
+#[tokio::test]
+async fn another_thread_cancels_a_write_whose_first_reply_never_comes() {
+    let server = endless_jobs();
+    server.fault(Call::InsertJob, Fault::Stall.after_processing());
+    let conn = connect(&server, "request_timeout=1h").await;
+    let token = CancellationToken::new();
+    let running = conn.run(Statement::new(WRITE).with_cancel(token.clone()));
+    let (stopped, ()) = tokio::join!(running, async {
+        server.wait_until(|s| s.runs(WRITE) == 1).await;
+        std::thread::spawn(move || token.cancel());
+    });
+    let error = assert_error(stopped, ErrorKind::Cancelled, "may have committed");
+    assert_eq!(error.job_id(), Some(&*cancelled_job(&server).await));
+}
