@@ -128,8 +128,7 @@ async fn the_callers_token_source_is_cached_and_asked_again_after_a_refusal() {
     );
 }
 
-/// rustls panics if it must choose between two enabled providers. A driver that neither reads nor
-/// sets the process's default never makes it choose.
+/// This package enables both `ring` and `aws-lc-rs`, so rustls panics if it is left to choose.
 #[tokio::test]
 async fn the_applications_rustls_provider_is_neither_used_nor_set() {
     use rustls::crypto::CryptoProvider;
@@ -150,8 +149,7 @@ async fn the_applications_rustls_provider_is_neither_used_nor_set() {
         expect_ids(&mut rows, 100, ReadPath::StorageRead).await;
     };
     read().await;
-    #[allow(deprecated, reason = "any provider will do")]
-    let mut useless = rustls::crypto::ring::default_provider();
+    let mut useless = rustls::crypto::aws_lc_rs::default_provider();
     useless.cipher_suites.clear();
     assert!(CryptoProvider::install_default(useless).is_ok());
     read().await;
