@@ -148,6 +148,13 @@ impl Error {
         self
     }
 
+    /// Replaces the message.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
     /// Sets the server's code.
     #[must_use]
     pub fn with_reason(mut self, reason: impl Into<String>) -> Self {

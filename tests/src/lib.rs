@@ -13,5 +13,6 @@ pages! {
     Options: "docs/options.md",
     Performance: "docs/performance.md",
     Queries: "docs/queries.md",
+    SignIn: "docs/sign-in.md",
     Transactions: "docs/transactions.md",
 }

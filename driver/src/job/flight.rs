@@ -1,5 +1,7 @@
 //! Makes sure that a job doesn't outlive the caller's interest in it.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use bigquery_resultset::{CancellationToken, Error, ErrorKind};
@@ -21,6 +23,21 @@ const GRACE: Duration = Duration::from_secs(3);
 const SLOW_SUBMISSION: Duration = Duration::from_secs(1);
 const LONGEST_STOP: Duration = Duration::from_secs(300);
 
+/// A job's hold on its session.
+pub struct Turn {
+    /// Lets the next job go when it is dropped.
+    pub _free: DropGuard,
+    /// Set for as long as a request has been sent whose job has never been seen. It may yet arrive.
+    pub unanswered: Arc<AtomicBool>,
+}
+
+fn note_answer(turn: Option<&Turn>, answer: &Result<Submitted, Failure>) {
+    if let Some(turn) = turn {
+        turn.unanswered
+            .store(matches!(answer, Err(Failure::Unknown(_))), SeqCst);
+    }
+}
+
 /// A statement on its way. Dropping it before [`land`](Self::land) cancels the job.
 pub struct Flight {
     rest: Rest,
@@ -31,11 +48,11 @@ pub struct Flight {
     airborne: bool,
     started: bool,
     /// In a session, the next job must wait for this one to end.
-    turn: Option<DropGuard>,
+    turn: Option<Turn>,
 }
 
 impl Flight {
-    pub fn new(rest: Rest, turn: Option<DropGuard>) -> Self {
+    pub fn new(rest: Rest, turn: Option<Turn>) -> Self {
         Self {
             rest,
             turn,
@@ -58,6 +75,9 @@ impl Flight {
     pub async fn submit(&mut self, submission: Submission) -> Result<Submitted, Failure> {
         self.job = submission.own_job().cloned();
         (self.started, self.airborne) = (true, true);
+        if let Some(turn) = &self.turn {
+            turn.unanswered.store(true, SeqCst);
+        }
         let send = submission.send(self.rest.clone(), self.abandoned.clone());
         let submitted = self
             .submitting
@@ -68,6 +88,7 @@ impl Flight {
             let message = format!("the task that submits the job ended early: {why}");
             Err(Failure::Unknown(Error::new(ErrorKind::Other, message)))
         });
+        note_answer(self.turn.as_ref(), &submitted);
         match &submitted {
             Ok(Submitted::Running(job) | Submitted::Adopted(job)) => self.job = Some(job.clone()),
             Ok(Submitted::Finished(finished)) => self.job.clone_from(&finished.job),
@@ -118,11 +139,14 @@ async fn cancel(
     rest: Rest,
     submitting: Option<JoinHandle<Result<Submitted, Failure>>>,
     known: Option<JobRef>,
-    turn: Option<DropGuard>,
+    turn: Option<Turn>,
 ) -> Option<JobRef> {
     let job = match submitting {
         None => known?,
-        Some(task) => match answer(&rest, task, known.as_ref()).await {
+        Some(task) => match answer(&rest, task, known.as_ref())
+            .await
+            .inspect(|answer| note_answer(turn.as_ref(), answer))
+        {
             Ok(Ok(Submitted::Running(job) | Submitted::Adopted(job))) => job,
             Ok(Ok(Submitted::Finished(finished))) => return finished.job,
             Ok(Err(Failure::Refused(_) | Failure::JobFailed(_) | Failure::Unreadable(_))) => {
@@ -158,10 +182,14 @@ async fn answer(
 }
 
 /// A cancel only asks. The job may take a while to stop.
-async fn hold_until_done(rest: Rest, job: JobRef, _turn: DropGuard) {
+async fn hold_until_done(rest: Rest, job: JobRef, turn: Turn) {
     let (get, mut pause) = (job.get(), Duration::from_millis(20));
     let until_done = async {
-        while rest.call::<Job>(&get).await.is_ok_and(|job| !job.is_done()) {
+        while let Ok(details) = rest.call::<Job>(&get).await {
+            turn.unanswered.store(false, SeqCst);
+            if details.is_done() {
+                break;
+            }
             tokio::time::sleep(pause).await;
             pause = Duration::from_secs(2).min(pause * 2);
         }

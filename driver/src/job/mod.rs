@@ -10,10 +10,10 @@ mod wait;
 
 use std::time::Duration;
 
-use bigquery_resultset::sql::Effect;
+use bigquery_resultset::sql::{Effect, TransactionUse};
 use bigquery_resultset::{Error, ErrorKind, Intent, Result, Statement};
 use tokio::time::Instant;
-use tokio_util::sync::DropGuard;
+
 use tracing::field::Empty;
 
 use crate::decode::Page;
@@ -24,6 +24,7 @@ use crate::retry::{Fault, Retry};
 use crate::stop::Stop;
 use crate::{Client, ReadApi};
 use flight::Flight;
+pub use flight::Turn;
 use submit::Submitted;
 
 pub use crate::rest::request::SessionUse;
@@ -114,34 +115,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Runs the statement in a new session, and gives that session's id and location.
-    pub async fn open_session(self) -> Result<(String, Option<String>)> {
-        let finished = self.within(SessionUse::Create).finish().await?;
-        let details: Job = match (finished.details, &finished.job) {
-            (Some(details), _) => details,
-            (None, Some(job)) => self.client.rest().call(&job.get()).await?,
-            (None, None) => {
-                return Err(Fault::malformed("the session's first job has no id").into());
-            }
-        };
-        let id = details
-            .statistics
-            .session_info
-            .and_then(|session| session.session_id);
-        let id =
-            id.ok_or_else(|| Fault::malformed("a session was asked for, and none is named"))?;
-        Ok((id, finished.job.and_then(|job| job.location)))
-    }
-
     pub async fn finish(self) -> Result<Finished> {
         self.finish_in_turn(None).await
     }
 
     /// `turn` is dropped once the job has ended, which may be after its caller has left.
-    pub async fn finish_in_turn(self, turn: Option<DropGuard>) -> Result<Finished> {
+    pub async fn finish_in_turn(self, turn: Option<Turn>) -> Result<Finished> {
         let mut flight = Flight::new(self.client.rest().clone(), turn);
         let outcome = self.stop().or(self.with_new_jobs(&mut flight)).await;
-        let may_have_committed = flight.has_started() && self.writes();
+        let commits = !self.in_transaction()
+            || self.statement.shape().changes.transaction != TransactionUse::None;
+        let may_have_committed = flight.has_started() && self.writes() && commits;
         // Dropping it would cancel too, but a program may exit as soon as it has the error.
         let job = flight.cancel().await;
         outcome.map_err(|mut stopped| {
@@ -219,6 +203,16 @@ impl<'a> Run<'a> {
         finished
     }
 
+    fn in_transaction(self) -> bool {
+        matches!(
+            self.session,
+            SessionUse::Join {
+                in_transaction: true,
+                ..
+            }
+        )
+    }
+
     fn writes(self) -> bool {
         let statement = self.statement;
         let reads =
@@ -230,15 +224,8 @@ impl<'a> Run<'a> {
     /// failed statement takes its transaction with it.
     fn may_run_anew(self) -> bool {
         let shape = self.statement.shape();
-        let in_transaction = matches!(
-            self.session,
-            SessionUse::Join {
-                in_transaction: true,
-                ..
-            }
-        );
         self.statement.job_id().is_none()
-            && !in_transaction
+            && !self.in_transaction()
             && (shape.is_lone_query() || shape.is_lone_dml())
     }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 use bigquery_resultset::{Error, ErrorKind};
 use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Method, Request, StatusCode, Uri};
+use http::{HeaderValue, Method, Request, Uri};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::decode::{Decoders, Pool};
@@ -131,16 +131,13 @@ impl Rest {
         let status = reply.0.status();
         tracing::trace!(method = %call.method, target = %call.target, %status, "REST call");
 
-        let (size, pool) = (reply.0.body().len(), call.pool.clone());
+        let (size, pool) = (reply.size(), call.pool.clone());
         let read = move || match status.is_success() {
             true => reply.read(&pool, parse),
             false => Err(refusal(&reply)),
         };
-        let mut outcome = self.decoders.start(size, read).await.await?;
-        if let (StatusCode::UNAUTHORIZED, Err(fault)) = (status, &mut outcome) {
-            fault.retry = self.identity.refused(&credentials);
-        }
-        outcome
+        let outcome = self.decoders.start(size, read).await.await?;
+        outcome.map_err(|fault| self.identity.review(fault, &credentials))
     }
 
     fn request(&self, call: &Call) -> Result<Request<Bytes>, Error> {

@@ -1,11 +1,14 @@
 //! A session on the server: opening it in the right location, and taking turns in it.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use bigquery_resultset::{
     CancellationToken, Error, ErrorKind, Intent, QueryOptions, Result, ResultSet, Statement,
 };
 
 use crate::Client;
-use crate::job::{Finished, Run, SessionUse};
+use crate::job::{Finished, Run, SessionUse, Turn};
 use crate::rest::Call;
 use crate::rest::model::Dataset;
 
@@ -14,8 +17,8 @@ pub struct Link {
     location: Option<String>,
     /// Nothing told where the session should be, so BigQuery put it in the default location.
     pub is_placed_by_default: bool,
-    /// A job's fate was never learned, so its request may yet arrive.
-    pub has_stray_job: bool,
+    /// Whether the latest job's request may yet arrive.
+    unanswered: Arc<AtomicBool>,
     /// Those of the statement that opened it, for the driver's own statements.
     options: QueryOptions,
     /// Cancelled once the latest job has ended, also one that its caller gave up.
@@ -79,10 +82,10 @@ impl Link {
     ) -> Result<Self> {
         let is_placed_by_default = location.is_none();
         let statement = own_statement("SELECT 1", options, location);
-        let (id, location) = Box::pin(Run::new(client, &statement).open_session()).await?;
+        let (link, _) = Self::open_with(client, Run::new(client, &statement)).await?;
         Ok(Self {
             is_placed_by_default,
-            ..Self::new(id, location, options)
+            ..link
         })
     }
 
@@ -99,7 +102,7 @@ impl Link {
             id,
             location,
             is_placed_by_default: false,
-            has_stray_job: false,
+            unanswered: Arc::default(),
             options: options.clone(),
             free: None,
         }
@@ -133,13 +136,24 @@ impl Link {
         }
     }
 
+    /// Whether the latest job was never seen, once all has been done to find it.
+    pub async fn has_stray_job(&self) -> bool {
+        if let Some(free) = &self.free {
+            free.cancelled().await;
+        }
+        self.unanswered.load(SeqCst)
+    }
+
     pub async fn finish(&mut self, run: Run<'_>, in_transaction: bool) -> Result<Finished> {
         self.wait_for_turn(run).await?;
-        let turn = self
-            .free
-            .insert(CancellationToken::new())
-            .clone()
-            .drop_guard();
+        let turn = Turn {
+            _free: self
+                .free
+                .insert(CancellationToken::new())
+                .clone()
+                .drop_guard(),
+            unanswered: Arc::clone(&self.unanswered),
+        };
         Box::pin(self.enter(run, in_transaction)?.finish_in_turn(Some(turn))).await
     }
 

@@ -25,6 +25,8 @@ pub struct State {
     /// Variables or temporary objects may exist, so every statement runs in the session.
     holds_objects: bool,
     transaction: Phase,
+    /// A request from the failed transaction may yet arrive.
+    must_end: bool,
 }
 
 #[derive(PartialEq)]
@@ -46,6 +48,7 @@ impl State {
             link: None,
             holds_objects: client.config().session,
             transaction: Phase::None,
+            must_end: false,
         }
     }
 
@@ -222,11 +225,7 @@ impl State {
             run.stop().or(link.execute(&self.client, BEGIN)).await??;
         }
         self.holds_objects |= changes.session;
-        let finished = link.finish(run, in_transaction).await;
-        link.has_stray_job |= finished
-            .as_ref()
-            .is_err_and(|error| error.kind() == ErrorKind::OutcomeUnknown);
-        finished
+        link.finish(run, in_transaction).await
     }
 
     /// A lone `BEGIN`, `COMMIT` or `ROLLBACK` does what the method of that name does.
@@ -297,8 +296,10 @@ impl State {
 
     pub async fn rollback(&mut self) -> Result<()> {
         // After a ROLLBACK a late request would commit by itself. In an ended session it can't run.
-        let has_stray_job = self.link.as_ref().is_some_and(|link| link.has_stray_job);
-        if has_stray_job && self.in_transaction() && !self.holds_objects {
+        if let Some(link) = self.link.as_ref().filter(|_| self.in_transaction()) {
+            self.must_end |= link.has_stray_job().await;
+        }
+        if self.must_end {
             self.abort().await?;
         }
         let was_sound = self.transaction == Phase::Open;
@@ -346,11 +347,13 @@ impl State {
         ended
     }
 
+    /// A session that held objects stays linked, so that its loss is an error and not a new one.
     async fn abort(&mut self) -> Result<()> {
         match self.execute(ABORT).await {
             Err(error) if error.kind() != ErrorKind::SessionLost => return Err(error),
-            _ => self.link = None,
-        }
+            _ => self.link.take_if(|_| !self.holds_objects),
+        };
+        self.must_end = false;
         Ok(())
     }
 }

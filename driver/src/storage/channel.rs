@@ -248,11 +248,13 @@ impl Replies<'_> {
             Ok(()) if !self.framing.is_between_messages() => {
                 Err(broken("the call ended inside a message"))
             }
-            Err(fault) if fault.error.kind() == ErrorKind::Authentication => Err(Fault {
-                retry: self.channel.storage.0.identity.refused(&self.credentials),
-                ..fault
+            outcome => outcome.map_err(|fault| {
+                self.channel
+                    .storage
+                    .0
+                    .identity
+                    .review(fault, &self.credentials)
             }),
-            outcome => outcome,
         }
     }
 }

@@ -120,6 +120,21 @@ fn check_size(bytes: usize) -> Result<(), Fault> {
 }
 
 impl Reply {
+    fn is_gzip(&self) -> bool {
+        self.0
+            .headers()
+            .get(CONTENT_ENCODING)
+            .is_some_and(|coding| coding == "gzip")
+    }
+
+    /// The body's size once inflated, which a gzip stream claims at its end.
+    pub fn size(&self) -> usize {
+        match self.0.body().last_chunk().filter(|_| self.is_gzip()) {
+            Some(claimed) => u32::from_le_bytes(*claimed) as usize,
+            None => self.0.body().len(),
+        }
+    }
+
     /// Gives the body to `read`, inflated. For a large reply this is work for a blocking thread.
     pub fn read<T>(
         &self,
@@ -127,19 +142,12 @@ impl Reply {
         read: impl FnOnce(&[u8]) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let body = self.0.body();
-        if self
-            .0
-            .headers()
-            .get(CONTENT_ENCODING)
-            .is_none_or(|coding| coding != "gzip")
-        {
+        if !self.is_gzip() {
             return read(body);
         }
-        // A gzip stream ends with its inflated size, and deflate shrinks at most 1,032 to 1.
+        // Deflate shrinks at most 1,032 to 1.
         let damaged = || Fault::malformed("its gzip is cut short or damaged");
-        let size = body
-            .last_chunk()
-            .map_or(0, |size| u32::from_le_bytes(*size)) as usize;
+        let size = self.size();
         if size > body.len().saturating_mul(1032) {
             return Err(damaged());
         }

@@ -5,10 +5,15 @@ use std::sync::Arc;
 use bigquery_auth::Authenticator;
 use bigquery_resultset::{Error, ErrorKind, Result};
 use http::HeaderMap;
+use http::header::AUTHORIZATION;
 
 use super::Http;
 use crate::Config;
-use crate::retry::Retry;
+use crate::retry::{Fault, Retry};
+
+const TOKEN_START: usize = 16;
+/// A shorter one is an emulator's stand-in, which ordinary words could match.
+const SHORTEST_TOKEN: usize = 8;
 
 /// `None` is `auth=none`.
 #[derive(Clone)]
@@ -30,12 +35,32 @@ impl Identity {
         }
     }
 
-    /// Forgets headers that the server refused, and says whether others can be had.
-    pub fn refused(&self, headers: &HeaderMap) -> Retry {
-        match &self.0 {
-            Some(authenticator) if authenticator.reject(headers) => Retry::WithNewToken,
-            _ => Retry::Never,
+    /// Finishes a fault that a server answered these headers with. A token that was refused is
+    /// replaced for the next try, and one that an error page quotes is blanked out.
+    pub fn review(&self, mut fault: Fault, sent: &HeaderMap) -> Fault {
+        if fault.error.kind() == ErrorKind::Authentication {
+            fault.retry = match &self.0 {
+                Some(authenticator) if authenticator.reject(sent) => Retry::WithNewToken,
+                _ => Retry::Never,
+            };
         }
+        let bearer = sent
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok());
+        if let Some(token) = bearer.and_then(|bearer| bearer.strip_prefix("Bearer ")) {
+            // An excerpt of a page may end inside the token, so its start is what is looked for.
+            let start = token.get(..TOKEN_START).unwrap_or(token);
+            if let Some((before, _)) = fault
+                .error
+                .message()
+                .split_once(start)
+                .filter(|_| start.len() >= SHORTEST_TOKEN)
+            {
+                let message = format!("{before}<redacted>");
+                fault.error = fault.error.with_message(message);
+            }
+        }
+        fault
     }
 
     pub async fn project_id(&self) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use bigquery_conformance::server::{Call, Server, ids};
+use bigquery_conformance::server::{Call, Code, Fault, Server, ids};
 use bigquery_driver::{Config, Connection, ErrorKind, ReadPath, Result, ResultSet};
 use rsa::pkcs8::{EncodePrivateKey, LineEnding};
 use tempfile::TempDir;
@@ -239,4 +239,31 @@ async fn wrong_credentials_are_refused_once_and_never_shown() {
     }
     assert_eq!(secured.server.calls(), [Call::Token, Call::Query]);
     assert_eq!(secured.server.runs(SQL), 0);
+}
+
+#[tokio::test]
+async fn a_token_that_an_error_quotes_is_not_shown() {
+    const TOKEN: &str = "ya29.a-token-that-is-long-and-secret";
+    let echo = format!("bad header: Bearer {TOKEN}");
+    for (call, fault) in [
+        (
+            Call::Query,
+            Fault::reply(400, format!("<html>{}{echo}", " ".repeat(250))),
+        ),
+        (Call::Query, Fault::error(403, "accessDenied", &echo)),
+        (
+            Call::CreateReadSession,
+            Fault::status(Code::PermissionDenied, &echo),
+        ),
+    ] {
+        let server = Server::start();
+        server.on_any(ids(1)).always(call, fault);
+        let url = format!(
+            "{}&read_api=storage&access_token={TOKEN}",
+            server.url_for_sign_in()
+        );
+        let conn = bigquery_driver::connect(&url).await.unwrap();
+        let error = conn.execute_select(SQL, &[]).await.unwrap_err();
+        assert!(error.message().ends_with("Bearer <redacted>"), "{error}");
+    }
 }

@@ -85,7 +85,8 @@ async fn a_timeout_fails_the_transaction() {
     let mut options = QueryOptions::new();
     options.timeout = Some(Duration::from_millis(200));
     let late = tx.run(Statement::new(ENDLESS).with_options(options)).await;
-    assert_error(late, ErrorKind::Timeout, "200ms");
+    let late = assert_error(late, ErrorKind::Timeout, "200ms");
+    assert!(!late.message().contains("committed"), "{late}");
     assert_error(tx.commit().await, ErrorKind::TransactionFailed, "200ms");
     assert_eq!(
         [WRITE, ENDLESS].map(|sql| server.fates(sql)),
@@ -208,4 +209,20 @@ async fn a_request_that_may_yet_arrive_finds_no_session_to_commit_in() {
     run(&tx, OTHER_WRITE).await;
     tx.commit().await.unwrap();
     assert_eq!(server.fates(OTHER_WRITE), [RolledBack, Committed]);
+}
+
+#[tokio::test]
+async fn such_a_request_costs_the_temporary_tables_too_and_says_so() {
+    let server = server();
+    let conn = connect(&server, "location=US&max_retries=1&session=true").await;
+    let tx = conn.begin().await.unwrap();
+    server.hook(|request| submits(request, WRITE).then_some(Fault::Disconnect));
+    assert_error(tx.execute(WRITE, &[]).await, ErrorKind::OutcomeUnknown, "");
+    tx.rollback().await.unwrap();
+    assert_eq!(in_session(&server)[..3], [OPEN, BEGIN, ABORT]);
+    assert_error(
+        conn.execute(OTHER_WRITE, &[]).await,
+        ErrorKind::SessionLost,
+        "session",
+    );
 }
