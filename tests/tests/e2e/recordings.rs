@@ -145,6 +145,7 @@ async fn recorded_errors_have_their_kind_reason_message_and_position() {
         let status = case["error"]["http_status"].as_u64().unwrap() as u16;
         let kind = match reason {
             "invalidQuery" => ErrorKind::InvalidQuery,
+            "invalid" if case["name"] == "session_invalid_session_id" => ErrorKind::SessionLost,
             "invalid" => ErrorKind::InvalidRequest,
             "notFound" => ErrorKind::NotFound,
             "duplicate" => ErrorKind::AlreadyExists,
