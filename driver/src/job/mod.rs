@@ -123,8 +123,9 @@ impl<'a> Run<'a> {
     pub async fn finish_in_turn(self, turn: Option<Turn>) -> Result<Finished> {
         let mut flight = Flight::new(self.client.rest().clone(), turn);
         let outcome = self.stop().or(self.with_new_jobs(&mut flight)).await;
-        let commits = !self.in_transaction()
-            || self.statement.shape().changes.transaction != TransactionUse::None;
+        let changes = self.statement.shape().changes;
+        let commits =
+            !self.in_transaction() || changes.opaque || changes.transaction != TransactionUse::None;
         let may_have_committed = flight.has_started() && self.writes() && commits;
         // Dropping it would cancel too, but a program may exit as soon as it has the error.
         let job = flight.cancel().await;

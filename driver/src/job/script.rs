@@ -103,6 +103,19 @@ async fn statements(rest: &Rest, script: &Job) -> Result<Vec<JobRef>> {
     }
 }
 
+impl Finished {
+    /// Whether any statement of this script began or ended a transaction.
+    pub async fn ran_transaction_statement(&self, rest: &Rest) -> Result<bool> {
+        let Some(script) = &self.job else {
+            return Ok(false);
+        };
+        Ok(Children::of(rest, script)
+            .newest(ListedJob::is_transaction_statement)
+            .await?
+            .is_some())
+    }
+}
+
 impl Run<'_> {
     /// The first statement's result, which leads on to the others. `None` if no statement has one.
     pub(super) async fn each_result(self, script: &Job) -> Result<Option<ResultSet>> {

@@ -250,6 +250,14 @@ impl ListedJob {
             && self.statistics.script_statistics.evaluation_kind.as_deref() != Some("EXPRESSION")
     }
 
+    pub fn is_transaction_statement(&self) -> bool {
+        self.statistics
+            .query
+            .statement_type
+            .as_ref()
+            .is_some_and(|name| name.ends_with("_TRANSACTION"))
+    }
+
     pub fn statement_text(self) -> Option<String> {
         self.statistics
             .script_statistics

@@ -16,7 +16,7 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use crate::Client;
 use crate::job::{Finished, Run};
-use state::{State, changes_rows};
+use state::{INTERRUPTED, State, changes_rows};
 
 pub struct Session {
     client: Client,
@@ -24,6 +24,8 @@ pub struct Session {
     /// Apart from the state, whose lock a `Transaction` holds while a statement runs.
     loan: std::sync::Mutex<Option<Loan>>,
     manual_commit: AtomicBool,
+    /// A write was given up while it waited for its turn.
+    lost_write: AtomicBool,
     closed: AtomicBool,
 }
 
@@ -34,6 +36,16 @@ struct Loan {
     with_objects: bool,
 }
 
+struct SetIfDropped<'a>(Option<&'a AtomicBool>);
+
+impl Drop for SetIfDropped<'_> {
+    fn drop(&mut self) {
+        if let Some(flag) = self.0 {
+            flag.store(true, SeqCst);
+        }
+    }
+}
+
 impl Session {
     /// Costs no request. The session on the server is opened when a statement needs it.
     pub fn new(client: &Client) -> Arc<Self> {
@@ -42,6 +54,7 @@ impl Session {
             state: Mutex::new(State::new(client)),
             loan: std::sync::Mutex::default(),
             manual_commit: AtomicBool::new(false),
+            lost_write: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         })
     }
@@ -80,6 +93,9 @@ impl Session {
             state.rollback().await?;
             *crate::lock(&self.loan) = None;
         }
+        if self.lost_write.swap(false, SeqCst) {
+            state.fail(INTERRUPTED);
+        }
         Ok(Some(state))
     }
 
@@ -92,7 +108,15 @@ impl Session {
 
     /// Runs one of the connection's statements to its end, in the session if it needs that.
     pub async fn finish(&self, run: Run<'_>) -> Result<Finished> {
-        let Some(mut state) = run.stop().or(self.turn_if_needed(run.statement)).await?? else {
+        if run.statement.shape().changes.transaction == TransactionUse::Unclear {
+            let message = "the driver can't tell whether this script leaves a transaction open; let it \
+                   BEGIN and COMMIT its own, or send those as statements apart from it";
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        let mut waiting = SetIfDropped(changes_rows(run.statement).then_some(&self.lost_write));
+        let turn = run.stop().or(self.turn_if_needed(run.statement)).await?;
+        waiting.0 = None;
+        let Some(mut state) = turn? else {
             return run.finish().await;
         };
         if self.manual_commit.load(SeqCst) {

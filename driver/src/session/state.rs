@@ -181,11 +181,22 @@ impl State {
 
         let (was_in_transaction, needs_begin) =
             (self.in_transaction(), self.transaction == Phase::Deferred);
-        let touches_transaction = was_in_transaction || control != TransactionUse::None;
+        // What a procedure or a branch does may begin a transaction, and not end it.
+        let may_leave_one = !was_in_transaction && shape.changes.opaque && changes_rows(statement);
+        let touches_transaction =
+            was_in_transaction || may_leave_one || control != TransactionUse::None;
         if touches_transaction {
             self.transaction = Phase::Failed(INTERRUPTED.to_owned());
         }
-        let finished = self.run(run, needs_begin).await;
+        let mut finished = self.run(run, needs_begin).await;
+        if let Ok(done) = &finished {
+            let checked = match (may_leave_one, was_in_transaction && shape.changes.calls) {
+                (true, _) => self.check_none_left_open().await,
+                (_, true) => check_not_ended(&self.client, done).await,
+                _ => Ok(()),
+            };
+            finished = checked.and(finished);
+        }
         match (&finished, control) {
             (Ok(_), TransactionUse::Opens) => self.transaction = Phase::Open,
             (Ok(_), TransactionUse::None) if was_in_transaction => self.transaction = Phase::Open,
@@ -200,6 +211,20 @@ impl State {
             (Err(_), _) => {}
         }
         finished
+    }
+
+    /// There is no asking BigQuery whether a transaction is open, but a `ROLLBACK` shows it.
+    async fn check_none_left_open(&mut self) -> Result<()> {
+        match self.execute(ROLLBACK).await {
+            Err(error) if finds_no_transaction(&error) => Ok(()),
+            Err(error) => {
+                Err(error.with_context("the script ran, but may have left a transaction open"))
+            }
+            Ok(()) => Err(Error::new(
+                ErrorKind::TransactionFailed,
+                "the script left a transaction open, which was rolled back",
+            )),
+        }
     }
 
     async fn run(&mut self, run: Run<'_>, needs_begin: bool) -> Result<Finished> {
@@ -252,6 +277,14 @@ impl State {
         match &self.transaction {
             Phase::Failed(why) => Err(failed(why, "roll it back first")),
             Phase::InDoubt => Err(failed(IN_DOUBT, "roll it back first")),
+            Phase::Open | Phase::Deferred
+                if matches!(
+                    statement.shape().changes.transaction,
+                    TransactionUse::Opens | TransactionUse::Whole
+                ) =>
+            {
+                Err(already_in_transaction())
+            }
             Phase::Open | Phase::Deferred
                 if self.is_ddl(statement) || statement.destination().is_some() =>
             {
@@ -314,12 +347,7 @@ impl State {
                     self.link.take_if(|_| !self.holds_objects);
                 }
                 // BigQuery has rolled back by itself, or never began.
-                Err(error)
-                    if !was_sound
-                        && matches!(
-                            error.kind(),
-                            ErrorKind::InvalidQuery | ErrorKind::Conflict
-                        ) => {}
+                Err(error) if !was_sound && finds_no_transaction(&error) => {}
                 // How a failed transaction answers isn't documented. Ending the session is sure.
                 Err(error) if !was_sound && !self.holds_objects => {
                     self.abort().await.map_err(|_| error)?;
@@ -355,6 +383,25 @@ impl State {
         };
         self.must_end = false;
         Ok(())
+    }
+}
+
+/// Whether a `ROLLBACK` was refused for want of a transaction. The wording isn't documented.
+fn finds_no_transaction(error: &Error) -> bool {
+    let message = error.message().to_lowercase();
+    matches!(error.kind(), ErrorKind::InvalidQuery | ErrorKind::Conflict)
+        && message.contains("transaction")
+        && !message.contains("concurrent jobs")
+}
+
+/// After a procedure's own `COMMIT`, later statements would commit by themselves.
+async fn check_not_ended(client: &Client, script: &Finished) -> Result<()> {
+    match script.ran_transaction_statement(client.rest()).await? {
+        true => Err(Error::new(
+            ErrorKind::TransactionFailed,
+            "a procedure ended the transaction, and may have committed the changes so far",
+        )),
+        false => Ok(()),
     }
 }
 

@@ -53,11 +53,12 @@ impl Http {
     pub async fn send(&self, mut request: Request<Bytes>, wait: Duration) -> Result<Reply, Fault> {
         let agent = HeaderValue::from_static(super::USER_AGENT);
         request.headers_mut().insert(USER_AGENT, agent);
-        let host = request
+        // Whatever stands before an `@` is a password.
+        let authority = request
             .uri()
             .authority()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+            .map_or("", |authority| authority.as_str());
+        let host = authority.rsplit('@').next().unwrap_or_default().to_owned();
         let upload = request.body().len() as u64 / SLOWEST_UPLOAD_BYTES_A_SECOND;
         let deadline = self.silence + wait + Duration::from_secs(upload);
 

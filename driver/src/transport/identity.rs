@@ -28,11 +28,20 @@ impl Identity {
         Ok(Self(Some(found.map_err(sign_in_error)?)))
     }
 
-    pub async fn headers(&self) -> Result<HeaderMap> {
-        match &self.0 {
-            Some(authenticator) => authenticator.headers().await.map_err(sign_in_error),
-            None => Ok(HeaderMap::new()),
-        }
+    /// A token server that is down is a passing fault of the request that needs the token.
+    pub async fn headers(&self) -> Result<HeaderMap, Fault> {
+        let Some(authenticator) = &self.0 else {
+            return Ok(HeaderMap::new());
+        };
+        authenticator
+            .headers()
+            .await
+            .map_err(|error| match sign_in_error(error) {
+                error if error.kind() == ErrorKind::Unavailable => {
+                    Fault::new(error, Retry::Briefly)
+                }
+                error => error.into(),
+            })
     }
 
     /// Finishes a fault that a server answered these headers with. A token that was refused is

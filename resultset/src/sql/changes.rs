@@ -16,6 +16,10 @@ pub struct Changes {
     pub session: bool,
     /// It does nothing else, and so is pointless outside a session.
     pub session_only: bool,
+    /// It has a branch, loop, block or call, so the text doesn't tell which statements run.
+    pub opaque: bool,
+    /// It runs a procedure or dynamic SQL.
+    pub calls: bool,
     /// Its transaction statements.
     pub transaction: TransactionUse,
 }
@@ -34,11 +38,14 @@ pub enum TransactionUse {
     RollsBack,
     /// It begins one and ends it.
     Whole,
+    /// Whether it leaves one open depends on what runs, or it swaps one for another.
+    Unclear,
 }
 
 const SCHEMA_STARTS: &[&str] = &[
     "CREATE", "ALTER", "DROP", "UNDROP", "RENAME", "GRANT", "REVOKE", "EXPORT", "LOAD",
 ];
+const DML_STARTS: &[&str] = &["INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE"];
 const TEMPORARY: &[&str] = &["TEMP", "TEMPORARY"];
 /// A statement follows these words directly, with no semicolon between.
 const BLOCK_OPENERS: &[&str] = &["BEGIN", "THEN", "ELSE", "DO", "LOOP", "REPEAT"];
@@ -54,25 +61,41 @@ impl Changes {
             };
         }
         changes.session_only = !statements.is_empty();
+        let mut commits_latest = false;
         for &statement in statements {
             let is_state = is_session_state(statement);
             changes.session |= is_state;
             changes.session_only &= is_state;
             if let Some((control, is_alone)) = transaction_control(statement) {
+                use TransactionUse::{Commits, Opens, RollsBack, Unclear, Whole};
                 changes.transaction = match (changes.transaction, control) {
-                    (_, TransactionUse::Opens) => TransactionUse::Opens,
-                    (TransactionUse::Opens | TransactionUse::Whole, _) => TransactionUse::Whole,
-                    (TransactionUse::Commits, _) => TransactionUse::Commits,
+                    (Unclear, _) | (Commits | RollsBack, Opens) => Unclear,
+                    (_, Opens) => Opens,
+                    (Opens | Whole, _) => Whole,
+                    (Commits, _) => Commits,
                     _ => control,
                 };
+                commits_latest = control == Commits || (commits_latest && control == RollsBack);
                 changes.rows |= !is_alone;
+                changes.opaque |= !is_alone;
             } else if let Some(is_surely_temporary) = dropped_name(statement) {
                 changes.drops_bare_name |= !is_surely_temporary;
             } else if !is_state && statement[0].is_any(SCHEMA_STARTS) {
                 changes.schema = true;
             } else if !is_state && !is_query(statement) && !statement[0].is("ASSERT") {
                 changes.rows = true;
+                changes.opaque |= !statement[0].is_any(DML_STARTS);
             }
+            changes.calls |= statement
+                .iter()
+                .any(|word| word.is_any(&["CALL", "EXECUTE"]));
+        }
+        changes.calls &= changes.opaque;
+        // Among branches, only a transaction that the text both begins and commits can be followed.
+        let is_followed = changes.transaction == TransactionUse::None
+            || (changes.transaction == TransactionUse::Whole && commits_latest);
+        if changes.opaque && !is_followed {
+            changes.transaction = TransactionUse::Unclear;
         }
         changes
     }
@@ -90,8 +113,15 @@ fn created<'a>(statement: &'a [Token<'a>]) -> &'a [Token<'a>] {
 /// A procedure's body has semicolons, and doesn't run.
 fn defines_one_procedure(statements: &[&[Token<'_>]]) -> bool {
     let starts = statements.first().and_then(|first| created(first).first());
+    let mut depth = 0;
+    let closes_body = |statement: &&[Token<'_>]| {
+        let opens_block = |pair: &&[Token<'_>]| pair[0].is("BEGIN") && !pair[1].is("TRANSACTION");
+        depth += statement.windows(2).filter(opens_block).count() as isize;
+        depth -= isize::from(matches!(statement, [end] if end.is("END")));
+        depth <= 0
+    };
     starts.is_some_and(|word| word.is("PROCEDURE"))
-        && matches!(statements.last(), Some([end]) if end.is("END"))
+        && statements.iter().position(closes_body) == Some(statements.len() - 1)
 }
 
 fn is_session_state(statement: &[Token<'_>]) -> bool {

@@ -58,7 +58,24 @@ fn a_text_tells_what_it_does_with_transactions() {
     for (sql, expected) in [
         ("begin", Opens),
         ("BEGIN TRANSACTION; DELETE t WHERE TRUE", Opens),
-        ("COMMIT; BEGIN;", Opens),
+        ("COMMIT; BEGIN;", Unclear),
+        ("IF FALSE THEN BEGIN TRANSACTION; END IF", Unclear),
+        (
+            "BEGIN DELETE t WHERE TRUE; EXCEPTION WHEN ERROR THEN ROLLBACK; END",
+            Unclear,
+        ),
+        (
+            "BEGIN TRANSACTION; BEGIN SELECT 1; EXCEPTION WHEN ERROR THEN ROLLBACK; END",
+            Unclear,
+        ),
+        (
+            "CREATE PROCEDURE d.p() BEGIN BEGIN SELECT 1; END; COMMIT; END",
+            None,
+        ),
+        (
+            "CREATE PROCEDURE d.p() BEGIN SELECT 1; END; BEGIN COMMIT; END",
+            Unclear,
+        ),
         ("DELETE t WHERE TRUE; COMMIT TRANSACTION", Commits),
         ("-- undo\nROLLBACK", RollsBack),
         ("BEGIN; DELETE t WHERE TRUE; COMMIT", Whole),

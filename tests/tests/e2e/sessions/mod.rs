@@ -4,6 +4,7 @@ mod blocking;
 mod emulator;
 #[cfg(unix)]
 mod fork;
+mod hidden_control;
 mod interruptions;
 mod lifetime;
 mod manual_commit;
