@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::pager::PageSource;
 use super::pages::Paging;
 use super::plan::{Plan, Route};
-use super::reader::Reader;
+use super::reader::{Reader, cutting_limit};
 use super::session::{Session, Terms};
 use super::streams::Streams;
 use crate::Client;
@@ -164,14 +164,14 @@ impl Plan {
         mut statistics: Statistics,
         most: usize,
     ) -> Result<Partitions> {
-        let is_cut = self
-            .limit
-            .is_some_and(|limit| self.total_rows.is_none_or(|total| limit < total));
-        let total_rows = self
-            .total_rows
-            .map(|total| total.min(self.limit.unwrap_or(total)));
+        let limit = cutting_limit(self.limit, self.total_rows);
+        let total_rows = self.total_rows.map(|total| limit.unwrap_or(total));
         // Readers that don't know of each other can keep neither an order nor a row limit.
-        let most = if self.ordered || is_cut { 1 } else { most };
+        let most = if self.ordered || limit.is_some() {
+            1
+        } else {
+            most
+        };
         let terms = Terms {
             most_streams: most
                 .saturating_mul(STREAMS_A_PARTITION)
@@ -199,7 +199,7 @@ impl Plan {
             version: FORMAT_VERSION,
             columns: STANDARD.encode(schema.get_ref()),
             rows,
-            limit: self.limit.filter(|_| is_cut),
+            limit,
         };
         Ok(Partitions {
             partitions: parts.into_iter().map(partition).collect(),

@@ -24,7 +24,7 @@ impl Reader {
         limit: Option<u64>,
         cancel: &CancellationToken,
     ) -> ResultSet {
-        let cut = limit.filter(|&limit| total_rows.is_none_or(|total| limit < total));
+        let cut = cutting_limit(limit, total_rows);
         let source = buffer::spawn(client.config().buffer_bytes, cut, cancel, |sink| {
             self.read(sink)
         });
@@ -53,6 +53,11 @@ impl Reader {
             )),
         }
     }
+}
+
+/// The row limit, unless the rows are known to stay within it.
+pub fn cutting_limit(limit: Option<u64>, total_rows: Option<u64>) -> Option<u64> {
+    limit.filter(|&limit| total_rows.is_none_or(|total| limit < total))
 }
 
 pub fn fallback_reason(error: &Error) -> String {

@@ -1,6 +1,7 @@
 //! What a text may change, and what it does with transactions: all that a session must know.
 
 use super::lexer::Token;
+use super::shape::DML_STARTS;
 
 /// What running a text may change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,7 +46,6 @@ pub enum TransactionUse {
 const SCHEMA_STARTS: &[&str] = &[
     "CREATE", "ALTER", "DROP", "UNDROP", "RENAME", "GRANT", "REVOKE", "EXPORT", "LOAD",
 ];
-const DML_STARTS: &[&str] = &["INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE"];
 const TEMPORARY: &[&str] = &["TEMP", "TEMPORARY"];
 /// A statement follows these words directly, with no semicolon between.
 const BLOCK_OPENERS: &[&str] = &["BEGIN", "THEN", "ELSE", "DO", "LOOP", "REPEAT"];
@@ -84,7 +84,7 @@ impl Changes {
                 changes.schema = true;
             } else if !is_state && !is_query(statement) && !statement[0].is("ASSERT") {
                 changes.rows = true;
-                changes.opaque |= !statement[0].is_any(DML_STARTS);
+                changes.opaque |= !statement[0].is_any(DML_STARTS) && !statement[0].is("TRUNCATE");
             }
             changes.calls |= statement
                 .iter()

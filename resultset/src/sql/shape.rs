@@ -34,7 +34,7 @@ pub struct Shape {
 }
 
 const QUERY_STARTS: &[&str] = &["SELECT", "WITH", "FROM", "GRAPH"];
-const DML_STARTS: &[&str] = &["INSERT", "UPDATE", "DELETE", "MERGE"];
+pub(super) const DML_STARTS: &[&str] = &["INSERT", "UPDATE", "DELETE", "MERGE"];
 const WRITING_PIPES: &[&str] = &["INSERT", "CREATE", "EXPORT"];
 #[rustfmt::skip]
 const OTHER_STARTS: &[&str] = &[
