@@ -1,19 +1,18 @@
 """The DB-API 2.0 interface, which pandas, Polars and DuckDB take."""
 
-import inspect
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from adbc_driver_manager import dbapi as _manager
 from adbc_driver_manager.dbapi import *  # noqa: F403
 
 from adbc_driver_bigquery import library_path
+from adbc_driver_bigquery._objects import check_frame, check_parameters
 from adbc_driver_bigquery._rows import Rows
-from adbc_driver_bigquery._times import check_parameters
+from adbc_driver_bigquery._stack import pandas_call
 
 if TYPE_CHECKING:
     from typing import Self
@@ -24,25 +23,6 @@ paramstyle = "qmark"
 
 # No dataset can have this name.
 _NO_DATASET = " "
-
-
-def _pandas_callers() -> Iterator[FrameType]:
-    """The calls of pandas' SQL module that led to this one, the latest first.
-
-    A user can make the same calls as pandas, so only the stack tells what they are for.
-    """
-    frame = inspect.currentframe()
-    while frame and frame.f_globals is globals():
-        frame = frame.f_back
-    while frame and frame.f_globals.get("__name__") == "pandas.io.sql":
-        yield frame
-        frame = frame.f_back
-
-
-def _pandas_if_exists() -> str | None:
-    """The `if_exists` of the `to_sql` that called the caller, if one did."""
-    calls = (call for call in _pandas_callers() if call.f_code.co_name == "to_sql")
-    return next((call.f_locals.get("if_exists") for call in calls), None)
 
 
 def _exactly(name: str) -> str:
@@ -59,7 +39,7 @@ class Cursor(_manager.Cursor):  # type: ignore[no-redef]
 
     def execute(self, operation: bytes | str, parameters: Any = None) -> "Self":
         clears = isinstance(operation, str) and operation.startswith(("DROP TABLE", "DELETE FROM"))
-        if clears and _pandas_if_exists() in ("replace", "delete_rows"):
+        if clears and (pandas_call("to_sql") or {}).get("if_exists") in ("replace", "delete_rows"):
             return self
         if isinstance(parameters, list | tuple | dict):
             check_parameters([parameters])
@@ -79,7 +59,9 @@ class Cursor(_manager.Cursor):  # type: ignore[no-redef]
         self._results.__class__ = Rows
 
     def adbc_ingest(self, table_name: str, data: Any, mode: Any = "create", **target: Any) -> int:
-        match _pandas_if_exists():
+        if to_sql := pandas_call("to_sql") or {}:
+            check_frame(to_sql["frame"], data)
+        match to_sql.get("if_exists"):
             case "replace":
                 mode = "replace"
                 self.adbc_statement.set_options(**{"bigquery.ingest.mode": ""})
@@ -105,7 +87,7 @@ class Connection(_manager.Connection):  # type: ignore[no-redef]
 
     def adbc_get_objects(self, **filters: Any) -> Any:
         # pandas gives names for patterns, and no schema where it means the connection's.
-        if any(call.f_code.co_name == "has_table" for call in _pandas_callers()):
+        if pandas_call("has_table"):
             if not filters.get("db_schema_filter"):
                 filters["catalog_filter"] = self.adbc_current_catalog
                 filters["db_schema_filter"] = _NO_DATASET

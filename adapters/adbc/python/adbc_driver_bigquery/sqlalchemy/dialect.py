@@ -130,6 +130,6 @@ def _typed(rows: Any, context: Any) -> Any:
         return None
     try:
         return parameters.batch(rows, context)
-    except (pa.ArrowException, OverflowError) as error:
+    except (pa.ArrowException, OverflowError, ValueError) as error:
         message = f"a parameter can't be bound: {error}"
         raise DataError(message, status_code=AdbcStatusCode.INVALID_DATA) from error

@@ -1,6 +1,8 @@
 """Rows of parameters as an Arrow batch, which carries the types that SQLAlchemy knows."""
 
 import datetime as dt
+import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import accumulate, cycle, islice
@@ -12,10 +14,13 @@ from sqlalchemy.engine import Dialect
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from adbc_driver_bigquery._times import check_times
+from adbc_driver_bigquery._objects import check_objects
+from adbc_driver_bigquery._stack import inserted_dtypes
 from adbc_driver_bigquery.sqlalchemy import types as own
 from adbc_driver_bigquery.sqlalchemy.types import Type
 
+# pandas' `to_sql` gives timedeltas as integers, and NaT as this one.
+_NAT = -(2**63)
 # The first that matches counts. Values of another class go as they are, for BigQuery to judge.
 _PLAIN: list[tuple[type[Any], tuple[type[Any], ...], Any]] = [
     (types.Boolean, (bool,), pa.bool_()),
@@ -30,26 +35,31 @@ _PLAIN: list[tuple[type[Any], tuple[type[Any], ...], Any]] = [
 
 
 def batch(rows: Sequence[Sequence[Any]], context: DefaultExecutionContext) -> Any:
-    columns = zip(_bound_types(context), zip(*rows, strict=True), strict=True)
-    typed = [
-        _column(f"p{number}", type_, list(values), context.dialect)
-        for number, (type_, values) in enumerate(columns, 1)
-    ]
-    fields, arrays = zip(*typed, strict=True)
-    return pa.RecordBatch.from_arrays(list(arrays), schema=pa.schema(fields))
+    dtypes = inserted_dtypes() if context.isinsert else {}
+    fields, arrays = [], []
+    columns = zip(_binds(context), map(list, zip(*rows, strict=True)), strict=True)
+    for number, ((name, type_), values) in enumerate(columns, 1):
+        # An INSERT with several rows of VALUES numbers its columns' parameters.
+        column = name if not dtypes or name in dtypes else re.sub(r"_m\d+$", "", name)
+        if column in dtypes and dtypes[column].kind == "m":
+            values = [None if value == _NAT else value for value in values]
+        field, array = _column(column, type_, values, context.dialect)
+        fields.append(field.with_name(f"p{number}"))
+        arrays.append(array)
+    return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
 
 
-def _bound_types(context: DefaultExecutionContext) -> list[Type]:
-    """In the order of their numbers, which puts the items of IN lists last."""
+def _binds(context: DefaultExecutionContext) -> list[tuple[str, Type]]:
+    """Names and types in the order of their numbers, which puts the items of IN lists last."""
     compiled = context.compiled
     assert isinstance(compiled, SQLCompiler)
     late = compiled.post_compile_params | compiled.literal_execute_params
     binds = {name: compiled.binds[name] for name in compiled.positiontup or ()}
-    found = [bind.type for bind in binds.values() if bind not in late]
+    found = [(name, bind.type) for name, bind in binds.items() if bind not in late]
     for name, items in context._expanded_parameters.items():
         type_ = binds[name].type
         each = type_.types if isinstance(type_, types.TupleType) else [type_]
-        found += islice(cycle(each), len(items))
+        found += ((name, it) for it in islice(cycle(each), len(items)))
     return found
 
 
@@ -69,20 +79,23 @@ def _column(name: str, type_: Type, values: list[Any], dialect: Dialect) -> tupl
 def _array(name: str, type_: Type, values: list[Any], dialect: Dialect) -> Any:
     if isinstance(type_, types.ARRAY):
         items = [item for value in values for item in value or ()]
-        field, flat = _column("item", type_.item_type, items, dialect)
+        field, flat = _column(name, type_.item_type, items, dialect)
         offsets = pa.array(accumulate((len(it or ()) for it in values), initial=0), pa.int32())
-        return pa.ListArray.from_arrays(offsets, flat, pa.list_(field), mask=_nulls(values))
+        kind = pa.list_(field.with_name("item"))
+        return pa.ListArray.from_arrays(offsets, flat, kind, mask=_nulls(values))
     if isinstance(type_, own.STRUCT | own.RANGE):
+        keys = [key.lower() for key, _ in _members(type_)]
+        records = [own.field_values(keys, {} if it is None else it) for it in values]
         members = [
-            _column(key, member, [(value or {}).get(key) for value in values], dialect)
-            for key, member in _members(type_)
+            _column(key, member, [record[at] for record in records], dialect)
+            for at, (key, member) in enumerate(_members(type_))
         ]
         fields, arrays = zip(*members, strict=True)
         return pa.StructArray.from_arrays(arrays, fields=fields, mask=_nulls(values))
-    values = [_number(type_, value) for value in values]
+    values = [_number(name, type_, value) for value in values]
     declared = _scalar(type_, [value for value in values if value is not None])
     array = pa.array(values, declared)
-    check_times(name, values, array, may_mix=declared is not None)
+    check_objects(name, values, array, may_mix=declared is not None)
     return array
 
 
@@ -96,12 +109,18 @@ def _nulls(values: list[Any]) -> Any:
     return pa.array([value is None for value in values], pa.bool_())
 
 
-def _number(type_: Type, value: Any) -> Any:
+def _number(name: str, type_: Type, value: Any) -> Any:
     """A number in the class that its type takes, as pandas gives floats for all of them."""
     if not isinstance(value, int | float | Decimal) or isinstance(value, bool):
         return value
     if isinstance(type_, types.Float):
-        return float(value)
+        if isinstance(value, float):
+            return float(value)
+        real = float(value)
+        # A decimal such as 0.1 is kept if the float prints as it.
+        if not math.isnan(real) and value not in (real, Decimal(repr(real))):
+            raise ValueError(f"`{name}` has a number with more digits than a FLOAT64 keeps")
+        return real
     if isinstance(type_, types.Numeric):
         return Decimal(str(value))
     is_whole = isinstance(value, float) and value.is_integer()

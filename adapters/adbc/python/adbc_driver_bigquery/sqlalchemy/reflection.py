@@ -1,6 +1,5 @@
 """Reflection from the driver's catalogue, which runs no query."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from sqlalchemy.engine import Connection
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.engine.reflection import cache
 
+from adbc_driver_bigquery.dbapi import _exactly
 from adbc_driver_bigquery.sqlalchemy import types as own
 from adbc_driver_bigquery.sqlalchemy.types import Type
 
@@ -56,10 +56,6 @@ def _cache(kw: dict[str, Any]) -> dict[str, Any]:
     return {"info_cache": kw.get("info_cache")}
 
 
-def _exactly(name: str | None) -> str | None:
-    return name and re.sub(r"[\\%_]", r"\\\g<0>", name)
-
-
 def _ask(connection: Connection, call: Callable[[Any], Any]) -> Any:
     """Calls the DB-API connection. It gives None for what isn't found."""
     try:
@@ -85,7 +81,7 @@ class Reflection(DefaultDialect):
         return project or _option(connection, "adbc.connection.catalog"), dataset or None
 
     def _datasets(self, connection: Connection, depth: str, **names: str | None) -> list[Any]:
-        filters = {f"{level}_filter": _exactly(name) for level, name in names.items()}
+        filters = {f"{level}_filter": name and _exactly(name) for level, name in names.items()}
         found = _ask(connection, lambda it: it.adbc_get_objects(depth=depth, **filters).read_all())
         projects = found.to_pylist() if found else []
         return [dataset for project in projects for dataset in project["catalog_db_schemas"]]

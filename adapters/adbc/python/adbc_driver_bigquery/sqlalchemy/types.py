@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from decimal import Context, Decimal
 from typing import Any
 
@@ -41,6 +41,18 @@ def fits_numeric(value: Decimal) -> bool:
 def is_instant(time: types.DateTime) -> bool:
     """Whether it is a TIMESTAMP, and not a DATETIME."""
     return time.timezone or isinstance(time, types.TIMESTAMP)
+
+
+def field_values(names: Collection[str], value: Any) -> list[Any]:
+    """A dict's values in the order of a STRUCT's or RANGE's fields, named in lower case."""
+    if not hasattr(value, "items"):
+        raise ValueError(f"a STRUCT or RANGE takes a dict, not a {type(value).__name__}")
+    given = {str(name).lower(): item for name, item in value.items()}
+    if unknown := given.keys() - names:
+        raise ValueError(f"there is no field {min(unknown)!r} among {', '.join(names)}")
+    if len(given) < len(value):
+        raise ValueError("a dict has keys that differ only in case, and so name one field")
+    return [given.get(name) for name in names]
 
 
 class BIGNUMERIC(types.Numeric[Any]):
@@ -147,17 +159,11 @@ class _Struct(STRUCT):
     def __init__(self, _STRUCT_fields: tuple[tuple[str, Type], ...] = ()) -> None:
         super().__init__(*_STRUCT_fields)
 
-    def _values(self, value: Mapping[str, Any]) -> list[Any]:
-        given = {name.lower(): item for name, item in value.items()}
-        if unknown := given.keys() - self._STRUCT_byname.keys():
-            raise ValueError(f"the STRUCT has no field {min(unknown)!r}")
-        return [given.get(name) for name in self._STRUCT_byname]
-
     def _each(self, processor: Callable[[Type], Processor | None]) -> Processor:
         fields = [(name, processor(type_)) for name, type_ in self._STRUCT_fields]
 
         def convert(value: Mapping[str, Any]) -> dict[str, Any]:
-            pairs = zip(fields, self._values(value), strict=True)
+            pairs = zip(fields, field_values(self._STRUCT_byname, value), strict=True)
             return {name: step(item) if step else item for (name, step), item in pairs}
 
         return _or_null(convert)
@@ -170,7 +176,7 @@ class _Struct(STRUCT):
 
     def literal_processor(self, dialect: Dialect) -> Processor:
         def spell(value: Mapping[str, Any]) -> str:
-            pairs = zip(self._STRUCT_fields, self._values(value), strict=True)
+            pairs = zip(self._STRUCT_fields, field_values(self._STRUCT_byname, value), strict=True)
             items = ", ".join(_literal(type_, item, dialect) for (_, type_), item in pairs)
             return f"{dialect.type_compiler_instance.process(self)}({items})"
 

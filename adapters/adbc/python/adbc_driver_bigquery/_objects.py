@@ -1,0 +1,166 @@
+"""Finds the values that pyarrow changes, with no error, when it converts Python's objects.
+
+It picks one type for a column, often by the first value, and forces the others into it. The checks
+run on every value that is written, so each pass over them is one of Python's own loops.
+"""
+
+import datetime as dt
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress, repeat
+from operator import attrgetter
+from typing import Any
+
+import pyarrow as pa
+
+_NONE = type(None)
+# Alone in a column, a value of these classes is never changed.
+_PLAIN = {bool, int, float, str, bytes, dt.date}
+# pyarrow raises for any value that doesn't belong in these.
+_STRICT = (pa.types.is_string, pa.types.is_boolean, pa.types.is_decimal)
+# Within one of these, it keeps the value or raises.
+_FAMILIES = (pa.types.is_integer, pa.types.is_floating, pa.types.is_temporal, pa.types.is_list)
+
+
+def check_parameters(rows: Sequence[Any]) -> None:
+    """Checks rows of DB-API parameters, which the driver manager converts a column at a time."""
+    columns: dict[Any, list[Any]] = {}
+    for row in rows:
+        for key, value in row.items() if isinstance(row, Mapping) else enumerate(row):
+            columns.setdefault(key, []).append(value)
+    for key, values in columns.items():
+        classes = set(map(type, values)) - {_NONE}
+        if len(classes) > 1 or not classes <= _PLAIN:
+            check_objects(str(key), values, pa.array(values))
+
+
+def check_frame(frame: Any, table: pa.Table) -> None:
+    """Checks what pyarrow made of a pandas frame: its columns, and then any levels of its index."""
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    columns = chain((column for _, column in frame.items()), levels)
+    for name, made, given in zip(table.column_names, table.columns, columns, strict=False):
+        if given.dtype.name == "category" and made.num_chunks:
+            given, made = given.dtype.categories, pa.chunked_array([made.chunk(0).dictionary])
+        if given.dtype.name == "object":
+            objects, start = given.to_numpy(), 0
+            for chunk in made.chunks:
+                check_objects(name, objects[start : start + len(chunk)], chunk)
+                start += len(chunk)
+
+
+def check_objects(
+    name: str, objects: Iterable[Any], array: pa.Array, may_mix: bool = False
+) -> None:
+    """Raises unless `array` has the values of `objects`. Times `may_mix` in a declared type."""
+    if change := next(_changes(objects, array, may_mix=may_mix), None):
+        raise pa.ArrowInvalid(f"`{name}` {change}")
+
+
+def _changes(
+    objects: Iterable[Any], array: pa.Array, *, may_mix: bool = False, is_inner: bool = False
+) -> Iterator[str]:
+    kind = array.type
+    if any(is_strict(kind) for is_strict in _STRICT):
+        return
+    present = objects if isinstance(objects, list) else list(objects)
+    if array.null_count:
+        # To pandas a NaN in a column is a missing value, but one in a list or dict is a number.
+        if is_inner and (pa.types.is_floating(kind) or pa.types.is_null(kind)):
+            missing = set(map(type, _where(array.is_null(), present)))
+            if any(issubclass(it, float) or it.__name__.startswith("float") for it in missing):
+                yield "has a NaN in a list or dict, which would become NULL; use None for that"
+        present = list(_where(array.is_valid(), present))
+    # pyarrow takes its own scalars only if all are, and of one type.
+    if not present or isinstance(present[0], pa.Scalar):
+        return
+    if pa.types.is_struct(kind):
+        yield from _dict_changes(present, array.drop_null() if array.null_count else array)
+        return
+    classes = set(map(type, present))
+    if len(classes) > 1 and not (pa.types.is_floating(kind) and classes == {int, float}):
+        yield from _mixed(present, classes, kind)
+    if pa.types.is_list(kind):
+        yield from _list_changes(present, classes, array.flatten())
+    elif pa.types.is_interval(kind):
+        if classes != {pa.MonthDayNano} and not all(map(_is_span, present)):
+            yield "has a DateOffset that isn't a plain span of months, days and time"
+    elif pa.types.is_temporal(kind):
+        yield from _time_changes(present, classes, may_mix)
+
+
+def _where(mask: pa.Array, objects: list[Any]) -> Iterator[Any]:
+    return compress(objects, mask.cast(pa.uint8()).buffers()[1].to_pybytes())
+
+
+def _mixed(objects: list[Any], classes: set[type], kind: pa.DataType) -> Iterator[str]:
+    """Each class must be of the type that it would have alone, or an integer among floats."""
+    samples = dict(zip(map(type, objects), objects, strict=True))
+    for sample in samples.values():
+        try:
+            alone = pa.infer_type([sample])
+        except pa.ArrowException:
+            alone = pa.null()
+        is_kept = alone == kind or any(is_in(alone) and is_in(kind) for is_in in _FAMILIES)
+        if not (is_kept or (pa.types.is_integer(alone) and pa.types.is_floating(kind))):
+            yield _mixes(classes)
+
+
+def _mixes(classes: set[type]) -> str:
+    names = " and ".join(sorted(it.__name__ for it in classes))
+    return f"mixes {names}, and one type can't hold them unchanged"
+
+
+def _dict_changes(records: list[Any], array: pa.Array) -> Iterator[str]:
+    members = array.flatten()
+    # A key that a dict lacks, or has in another class than the first one's, leaves a NULL behind.
+    suspects = records if any(member.null_count for member in members) else records[:1]
+    if not all(isinstance(key, str) for key in set(chain.from_iterable(suspects))):
+        yield "has a dict with a key that isn't a str"
+    # A JSON column would get the keys that were added.
+    if set(map(len, suspects)) != {len(members)}:
+        yield "has dicts whose keys differ; give each every key, or for JSON use json.dumps"
+    for field, member in zip(array.type, members, strict=True):
+        yield from _changes(map(dict.get, records, repeat(field.name)), member, is_inner=True)
+
+
+def _list_changes(lists: list[Any], classes: set[type], items: pa.Array) -> Iterator[str]:
+    if any(hasattr(it, "mask") for it in classes):
+        yield "has a masked array, whose mask would be lost"
+    if all(hasattr(it, "dtype") for it in classes) and not items.null_count:
+        # NumPy's arrays of one type are copied as they are, and would be slow to go through.
+        dtypes = set(map(attrgetter("dtype"), lists))
+        if len(dtypes) == 1 and not dtypes.pop().hasobject:
+            return
+    if pa.types.is_string(items.type):
+        # Only in a list does pyarrow take bytes for text.
+        for it in set(map(type, chain.from_iterable(lists))):
+            if issubclass(it, bytes | bytearray | memoryview):
+                yield _mixes({it, str})
+    yield from _changes(chain.from_iterable(lists), items, is_inner=True)
+
+
+def _time_changes(times: list[Any], classes: set[type], may_mix: bool) -> Iterator[str]:
+    if classes <= {dt.date, dt.timedelta}:
+        return
+    zones = set(map(type, map(getattr, times, repeat("tzinfo"), repeat(None))))
+    if zones != {_NONE} and any(issubclass(it, dt.time) for it in classes):
+        yield "has a time of day with a zone, which a TIME can't hold"
+    # pyarrow goes by the first value, and would cut the others' time or guess their zone.
+    is_cut = len({issubclass(it, dt.datetime) for it in classes}) > 1
+    if (is_cut or {_NONE} < zones) and not may_mix:
+        yield "mixes dates, times with a zone, or times without one"
+    if classes - {dt.datetime, dt.time} and any(map(_nanoseconds, times)):
+        yield "has nanoseconds, and BigQuery keeps microseconds"
+
+
+def _nanoseconds(time: Any) -> Any:
+    """Those of pandas' Timestamp or Timedelta."""
+    return getattr(time, "nanosecond", 0) or getattr(time, "nanoseconds", 0)
+
+
+def _is_span(offset: Any) -> bool:
+    """Of pandas' DateOffset, pyarrow reads `months=1` and the like, but not `n` or `day=1`."""
+    if isinstance(offset, pa.MonthDayNano):
+        return True
+    parts = getattr(offset, "kwds", {})
+    are_counts = all(unit.endswith("s") and count % 1 == 0 for unit, count in parts.items())
+    return bool(parts) and are_counts and offset.n == 1 and not offset.normalize
