@@ -20,10 +20,6 @@ LACKS = {
     "BigQuery has no second isolation level": [
         r"IsolationLevelTest.test_dialect_user_setting_is_restored"
     ],
-    "These compare the SQL's text, in which sqlalchemy-bigquery quotes every name": [
-        r"DistinctOnTest.test_distinct_on",
-        r"PostCompileParamsTest",
-    ],
     "The emulator's tables don't tell their columns' defaults": [
         r"ComponentReflectionTestExtra.test_server_defaults"
     ],
