@@ -142,7 +142,7 @@ impl TryFrom<&Columns> for TableSchema {
 }
 
 /// The depth of the fields inside the struct at `path`.
-pub(super) fn deeper(path: &str, depth: usize) -> Result<usize> {
+fn deeper(path: &str, depth: usize) -> Result<usize> {
     const LIMIT: usize = TableSchema::MAX_DEPTH;
     match depth < LIMIT {
         true => Ok(depth + 1),

@@ -27,7 +27,7 @@ pub enum Mode {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     name: String,
-    sql_type: SqlType,
+    pub(super) sql_type: SqlType,
     nullable: bool,
     digits: Option<(u8, u8)>,
     max_length: Option<u64>,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field};
 
+use super::parse;
 use crate::sql::quote_identifier;
 use crate::{Column, SqlType};
 
@@ -67,39 +68,11 @@ impl Label {
             }));
         };
         let byte = |key| get(key)?.parse().ok();
-        let own = text.parse::<SqlType>().ok().map(Self::from);
-        let own = own.or_else(|| Self::unparsed(text))?;
+        let own = parse::label(text)?;
         Some(Self {
-            digits: own.digits.or(byte(PRECISION).zip(byte(SCALE))),
-            max_length: own.max_length.or_else(|| get(MAX_LENGTH)?.parse().ok()),
-            ..own
-        })
-    }
-
-    /// A type with sizes, as in `NUMERIC(10, 2)`, or one that isn't known, or an array of either.
-    fn unparsed(text: &str) -> Option<Self> {
-        let inside = text.strip_suffix('>').and_then(|it| it.split_once('<'));
-        let element = inside.filter(|(outer, _)| outer.trim().eq_ignore_ascii_case("ARRAY"));
-        let scalar = element.map_or(text, |(_, element)| element.trim());
-        let sized = scalar.strip_suffix(')').and_then(|it| it.split_once('('));
-        let (name, sizes) = sized.unwrap_or((scalar, ""));
-        let is_word = |name: &&str| {
-            name.bytes()
-                .all(|it| it.is_ascii_alphanumeric() || it == b'_')
-        };
-        let name = Some(name.trim())
-            .filter(|name| !name.is_empty())
-            .filter(is_word)?;
-        let (first, second) = sizes.split_once(',').unwrap_or((sizes, "0"));
-        let (first, second) = (first.trim(), second.trim());
-        let sql_type = SqlType::from_name(name);
-        Some(Self {
-            digits: first.parse().ok().zip(second.parse().ok()),
-            max_length: first.parse().ok(),
-            sql_type: match element {
-                Some(_) => SqlType::array(sql_type),
-                None => sql_type,
-            },
+            digits: own.declared_digits().or(byte(PRECISION).zip(byte(SCALE))),
+            max_length: own.max_length().or_else(|| get(MAX_LENGTH)?.parse().ok()),
+            sql_type: own.sql_type,
         })
     }
 
@@ -136,10 +109,9 @@ impl Label {
             (SqlType::String | SqlType::Bytes, _, Some(length @ 1..), _) => {
                 column.with_max_length(length)
             }
-            (_, Some((precision @ 1.., scale)), _, Some(full @ (most, decimals)))
-                if scale <= precision.min(decimals)
-                    && precision - scale <= most - decimals
-                    && held.is_none_or(|held| held == full || held == (precision, scale)) =>
+            (_, Some(digits @ (precision, scale)), _, Some(full))
+                if parse::digits_fit(digits, full)
+                    && held.is_none_or(|held| held == full || held == digits) =>
             {
                 column.with_digits(precision, scale)
             }

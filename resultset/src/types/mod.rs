@@ -5,6 +5,7 @@ mod column;
 pub mod extension;
 mod label;
 mod layout;
+mod parse;
 mod sql_type;
 mod style;
 

@@ -1,13 +1,11 @@
 //! Types, and their GoogleSQL spelling.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Columns};
-use crate::error::excerpt;
-use crate::{Error, Result, sql};
+use super::Columns;
+use crate::sql;
 
 /// The type of a column, field or parameter. `Display` and `FromStr` use its GoogleSQL spelling.
 /// Serde also keeps what that leaves out, such as a field's mode.
@@ -157,65 +155,4 @@ impl fmt::Display for SqlType {
             _ => Ok(()),
         }
     }
-}
-
-/// Reads what `Display` writes, in any letter case. A name that isn't known is an error, as is a
-/// type nested past [`MAX_NESTING`](Self::MAX_NESTING).
-///
-/// ```
-/// # use bigquery_resultset::SqlType;
-/// let parsed: SqlType = "array<struct<at timestamp(12), `a b` integer>>".parse()?;
-/// assert_eq!(parsed.to_string(), "ARRAY<STRUCT<at TIMESTAMP(12), `a b` INT64>>");
-/// # Ok::<(), bigquery_resultset::Error>(())
-/// ```
-impl FromStr for SqlType {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let tokens: Vec<_> = sql::tokens(text).map(|token| &text[token]).collect();
-        match read(&tokens, 0) {
-            Ok((sql_type, [])) => Ok(sql_type),
-            Ok(_) => Err("is no type"),
-            Err(why) => Err(why),
-        }
-        .map_err(|why| Error::usage(format!("{} {why}", excerpt(text))))
-    }
-}
-
-/// The type that `tokens` start with, and the tokens after it.
-fn read<'a>(tokens: &'a [&str], depth: usize) -> Result<(SqlType, &'a [&'a str]), &'static str> {
-    const MALFORMED: &str = "is no type";
-    let (name, mut rest) = tokens.split_first().ok_or(MALFORMED)?;
-    let sql_type = match (name.to_ascii_uppercase().as_str(), rest) {
-        _ if depth > SqlType::MAX_NESTING => return Err("is nested too deeply"),
-        ("TIMESTAMP", ["(", "12", ")", after @ ..]) => return Ok((SqlType::TimestampPicos, after)),
-        (outer @ ("ARRAY" | "RANGE"), ["<", inside @ ..]) => {
-            let element;
-            (element, rest) = read(inside, depth + 1)?;
-            if outer == "ARRAY" {
-                SqlType::array(element)
-            } else {
-                SqlType::range(element)
-            }
-        }
-        ("STRUCT", ["<", ">", after @ ..]) => {
-            return Ok((SqlType::Struct(Columns::default()), after));
-        }
-        ("STRUCT", ["<", ..]) => {
-            let mut fields = Vec::new();
-            while let [before, name, after @ ..] = rest
-                && (fields.is_empty() || *before == ",")
-            {
-                let field;
-                (field, rest) = read(after, depth + 1)?;
-                fields.push(Column::new(sql::identifier(name).ok_or(MALFORMED)?, field));
-            }
-            SqlType::Struct(fields.into())
-        }
-        _ => match SqlType::from_name(name) {
-            SqlType::Other(_) => return Err(MALFORMED),
-            scalar => return Ok((scalar, rest)),
-        },
-    };
-    Ok((sql_type, rest.strip_prefix(&[">"]).ok_or(MALFORMED)?))
 }

@@ -23,6 +23,8 @@ fn a_type_reads_back_from_its_text() {
         "",
         "INT",
         "INT64 x",
+        "NUMERIC(10, 2)",
+        "STRUCT<a DATE NOT NULL>",
         "ARRAY",
         "ARRAY<>",
         "ARRAY<DATE",
@@ -35,6 +37,34 @@ fn a_type_reads_back_from_its_text() {
         r"STRUCT<`\u0` DATE>",
     ] {
         assert_fails(text.parse::<SqlType>(), &["no type"]);
+    }
+}
+
+#[test]
+fn a_column_list_has_sizes_and_modes_at_any_depth() {
+    let text =
+        "a numeric(10) NOT NULL, `b c` ARRAY<STRUCT<d ARRAY<BYTES(5)>, e BIGNUMERIC(76, 38)>>";
+    let fields = vec![
+        Column::new("d", SqlType::array(SqlType::Bytes)).with_max_length(5),
+        Column::new("e", SqlType::BigNumeric).with_digits(76, 38),
+    ];
+    let expected = [
+        (Column::new("a", SqlType::Numeric).with_digits(10, 0)).with_nullable(false),
+        Column::new("b c", SqlType::array(SqlType::Struct(fields.into()))),
+    ];
+    assert_eq!(Columns::from_sql(text).unwrap()[..], expected);
+    for (text, words) in [
+        ("", "needs a name"),
+        ("a VECTOR", "needs a type"),
+        ("a DATE(1)", "needs a comma"),
+        ("a STRING(0)", "needs a length"),
+        ("a STRING(5, 1)", "needs )"),
+        ("a NUMERIC(0)", "29 digits"),
+        ("a NUMERIC(30)", "29 digits"),
+        ("a NUMERIC(2, 3)", "29 digits"),
+        ("a BIGNUMERIC(255, 255)", "38 after"),
+    ] {
+        assert_fails(Columns::from_sql(text), &[words]);
     }
 }
 
