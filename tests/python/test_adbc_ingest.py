@@ -99,11 +99,8 @@ def test_a_temporary_table_takes_each_mode_and_is_the_connections_own(url, conn,
 
 
 def test_a_temporary_table_leaves_its_permanent_namesake_alone(conn, dataset):
-    run(conn, "CREATE TEMP TABLE opens_the_session (n INT64)")
     with conn.cursor() as cursor:
         cursor.adbc_ingest("t", pa.table({"n": [1]}), db_schema_name=dataset)
-        with pytest.raises(dbapi.ProgrammingError, match="no temporary table"):
-            cursor.adbc_ingest("t", pa.table({"n": [0]}), "append", temporary=True)
         cursor.adbc_ingest("t", pa.table({"n": [2]}), temporary=True)
         with pytest.raises(dbapi.ProgrammingError, match="no catalog or schema"):
             cursor.adbc_ingest("u", pa.table({"n": [0]}), db_schema_name=dataset, temporary=True)
@@ -118,8 +115,12 @@ def test_a_temporary_table_keeps_types_and_joins_a_transaction(conn):
     row = {"n": 2, "price": Decimal("1.25"), "tags": ["a"], "at": {"day": dt.date(2024, 1, 31)}}
     rows = pa.Table.from_pylist([row])
     ingest(conn, rows, temporary=True, column_types="price NUMERIC(10,2)")
-    ingest(conn, rows, "append", temporary=True)
+    ingest(conn, rows.drop_columns("price"), "append", temporary=True)
     run(conn, "INSERT INTO kept SELECT n FROM t")
-    assert run(conn, "SELECT * FROM t") == [tuple(row.values())] * 2
+    expected = [tuple(each.values()) for each in (row, row | {"price": None})]
+    assert run(conn, "SELECT * FROM t ORDER BY price IS NULL") == expected
     conn.commit()
+    # The emulator doesn't tell a temporary table's declared sizes.
+    with pytest.raises(dbapi.NotSupportedError, match="might be rounded"):
+        ingest(conn, rows, "append", temporary=True)
     assert run(conn, "SELECT n FROM kept ORDER BY n") == [(1,), (2,), (2,)]

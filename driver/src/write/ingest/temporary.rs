@@ -2,8 +2,9 @@
 //! session makes the table from them, or moves them into it.
 
 use arrow_array::RecordBatch;
+use arrow_schema::Fields;
 use bigquery_resultset::sql::quote_identifier;
-use bigquery_resultset::{Columns, Error, ErrorKind, Result, Statement};
+use bigquery_resultset::{Column, Columns, Error, ErrorKind, Result, Statement};
 use serde::Deserialize;
 
 use super::dml::{ByValues, Change, Layout};
@@ -51,7 +52,8 @@ impl Ingestion<'_> {
                         // A real query that finds no table would end the transaction.
                         query = query.dry_run();
                     }
-                    let look = async { self.temporary_schema(look(query).await).await };
+                    let given = columns.schema_ref().fields();
+                    let look = async { self.temporary_schema(look(query).await, given).await };
                     self.stop().or(Box::pin(look)).await??
                 }
             };
@@ -124,11 +126,12 @@ impl Ingestion<'_> {
         TableRef::resolve(&ingest.table, scope)
     }
 
-    /// A query's columns lack their declared sizes, without which BigQuery would round a decimal.
-    /// The hidden table that holds the rows has them.
+    /// A query's columns lack their declared sizes, and the hidden table that holds the rows has
+    /// them. Where it can't be read, BigQuery still refuses a long text, but would round a decimal.
     async fn temporary_schema(
         &self,
         seen: Result<Option<(Columns, Job)>>,
+        given: &Fields,
     ) -> Result<Option<TableSchema>> {
         let (columns, query) = match seen {
             Ok(Some((columns, job))) => (columns, job.statistics.query),
@@ -136,18 +139,28 @@ impl Ingestion<'_> {
             _ => return Ok(None),
         };
         let mut tables = query.referenced_tables.iter().flatten();
-        match tables.find_map(|table| TableRef::deserialize(table).ok()) {
-            // An emulator may ignore `_SESSION`.
-            Some(table) if !table.dataset_id.starts_with('_') => return Ok(None),
-            Some(table) => match self.core.rest().call::<TableInfo>(&table.get()).await {
+        if let Some(table) = tables.find_map(|table| TableRef::deserialize(table).ok()) {
+            match self.core.rest().call::<TableInfo>(&table.get()).await {
                 Ok(info) => return info.schema().map(Some),
                 Err(fault) => match fault.error.kind() {
                     ErrorKind::NotFound | ErrorKind::PermissionDenied => {}
                     _ => return Err(fault.error),
                 },
-            },
-            None => {}
+            }
+        }
+        let mut filled = given.iter().filter_map(|it| columns.position(it.name()));
+        if let Some(position) = filled.find(|&position| has_decimal(&columns[position])) {
+            let message = format!(
+                "the declared scale of the temporary table's column {:?} can't be read, so its \
+                 values might be rounded; ingest into a new temporary table, and insert from that",
+                columns[position].name()
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
         }
         TableSchema::from_columns(&columns).map(Some)
     }
+}
+
+fn has_decimal(column: &Column) -> bool {
+    column.scale().is_some() || column.children().iter().any(has_decimal)
 }

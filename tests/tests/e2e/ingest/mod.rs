@@ -6,6 +6,7 @@ mod replace;
 mod schemas;
 mod seeded;
 mod staged;
+mod temporary;
 mod transactions;
 
 use std::sync::Arc;

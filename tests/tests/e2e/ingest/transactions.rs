@@ -1,6 +1,6 @@
 //! An ingest that joins a connection's transaction.
 
-use bigquery_conformance::server::{Fate, Fault, Outcome};
+use bigquery_conformance::server::{Fate, Outcome};
 use bigquery_driver::{Config, Connection, ErrorKind, blocking};
 
 use super::*;
@@ -98,28 +98,4 @@ fn a_blocking_ingest_reads_its_rows_on_the_callers_thread() {
     conn.ingest(&into("d.t", by(&["id"])), Batches::new(schema, rows))
         .unwrap();
     assert_eq!(server.rows("d.t").len(), 3);
-}
-
-#[tokio::test]
-async fn a_temporary_tables_declared_sizes_come_from_its_hidden_table() {
-    let server = with_people();
-    let hidden = json!({"projectId": "test-project", "datasetId": "_hidden", "tableId": "t"});
-    server.table("_hidden.t", Table::new("price NUMERIC", [row!["1"]]));
-    let sized = json!([{"name": "price", "type": "NUMERIC", "precision": "4", "scale": "1"}]);
-    server.describe("_hidden.t", json!({"schema": {"fields": sized}}));
-    let columns = Table::new("price NUMERIC", [row!["1"]]);
-    server.on("SELECT * FROM _SESSION.`t` LIMIT 0", columns);
-    let refer =
-        move |job: &mut Json| job["statistics"]["query"]["referencedTables"] = json!([hidden]);
-    server.always(Call::GetJob, Fault::edit(refer));
-    let conn = connect(&server, "dataset=d").await;
-    conn.open_session().await.unwrap();
-    let append = into("t", IngestMode::Append).temporary(true);
-    let finer = || batches(frame([("price", texts(&["1.5", "1.25"]))]));
-    let refused = conn.ingest(&append, finer()).await.unwrap_err();
-    assert!(refused.message().contains("row 1"), "{refused}");
-    let sessionless = conn.client().ingest(&append, finer()).await;
-    assert_error(sessionless, ErrorKind::Usage, "needs a connection");
-    assert_unchanged(&server);
-    assert_eq!(table_count(&conn).await, 1);
 }
