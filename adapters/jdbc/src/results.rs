@@ -4,10 +4,11 @@ use std::sync::{Mutex, TryLockError};
 
 use bigquery_driver::blocking::ResultSet;
 use bigquery_driver::{CancellationToken, Columns, RecordBatch, Result, RowBatch, SqlType};
+use bigquery_xdbc::metadata::listing::Listing;
 use bigquery_xdbc::{Execution, lock};
 
 use crate::batch::{self, Layout};
-use crate::catalog::Listing;
+use crate::catalog::code_of;
 use crate::handles::{Handle, closed};
 use crate::wire;
 
@@ -47,11 +48,11 @@ impl Results {
         Self { cancel, cursor }
     }
 
-    pub fn of_listing(listing: Listing) -> Result<Self> {
+    pub fn of_listing((listing, warnings): (Listing, Vec<String>)) -> Result<Self> {
         let mut cursor = Cursor {
             columns: listing.columns,
-            jdbc_types: listing.jdbc_types,
-            warnings: listing.warnings,
+            jdbc_types: listing.types.into_iter().map(code_of).collect(),
+            warnings,
             ..Cursor::default()
         };
         cursor.take(cursor.columns.to_batch(&listing.rows)?)?;

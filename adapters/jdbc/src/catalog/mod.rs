@@ -5,20 +5,13 @@ mod routines;
 mod tables;
 mod types;
 
-use bigquery_driver::{Columns, Error, Result, Value};
+use bigquery_driver::{Error, Result};
 use bigquery_xdbc::Connection;
-use bigquery_xdbc::metadata::listing::{self, TABLE};
+use bigquery_xdbc::metadata::listing::{Listing, TABLE};
 use bigquery_xdbc::metadata::{Catalog, Name};
 
 pub use facts::fact;
-pub use types::describe;
-
-pub struct Listing {
-    pub columns: Columns,
-    pub jdbc_types: Vec<i32>,
-    pub rows: Vec<Vec<Value>>,
-    pub warnings: Vec<String>,
-}
+pub use types::{code_of, describe};
 
 const PRIVILEGE: &str = "GRANTOR GRANTEE PRIVILEGE IS_GRANTABLE";
 const TYPE: &str = "TYPE_CAT TYPE_SCHEM TYPE_NAME";
@@ -37,8 +30,13 @@ const EMPTY: &[(&str, &[&str])] = &[
     ("getUDTs", &[TYPE, "CLASS_NAME DATA_TYPE:4 REMARKS BASE_TYPE:2"]),
 ];
 
-/// `arguments` are the method's own, in order. The table types are the last of `getTables`.
-pub fn list(conn: &Connection, method: &str, arguments: &[Option<String>]) -> Result<Listing> {
+/// The listing and its warnings. `arguments` are the method's own, in order, with the table types
+/// last for `getTables`.
+pub fn list(
+    conn: &Connection,
+    method: &str,
+    arguments: &[Option<String>],
+) -> Result<(Listing, Vec<String>)> {
     let catalog = &Catalog::new(conn.clone(), false);
     let text = |position: usize| arguments.get(position).and_then(Option::as_deref);
     let name = |start: usize| Name {
@@ -71,16 +69,11 @@ pub fn list(conn: &Connection, method: &str, arguments: &[Option<String>]) -> Re
         "getFunctionColumns" => routines::function_columns(catalog, &name(0), text(3))?,
         "getTypeInfo" => types::all(),
         _ => match EMPTY.iter().find(|(known, _)| *known == method) {
-            Some((_, heading)) => listing::Listing::new(heading, Vec::new()),
+            Some((_, heading)) => Listing::new(heading, Vec::new()),
             None => return Err(unknown(method)),
         },
     };
-    Ok(Listing {
-        columns: list.columns,
-        jdbc_types: list.types.into_iter().map(types::code_of).collect(),
-        rows: list.rows,
-        warnings: catalog.take_warnings().collect(),
-    })
+    Ok((list, catalog.take_warnings().collect()))
 }
 
 fn unknown(method: &str) -> Error {
