@@ -320,3 +320,25 @@ fn a_bound_time_is_cut_and_an_extension_type_is_mapped_or_refused() {
     assert!(value(0).ends_with("23:59:59.999999"), "{sent}");
     assert_eq!(value(1), "true");
 }
+
+#[test]
+fn a_table_that_is_streamed_into_is_never_read_over_rest() {
+    const QUERY: &str = "SELECT * FROM `t`";
+    for (read_api, refuses_session, queries) in
+        [("auto", false, 0), ("auto", true, 1), ("rest", false, 1)]
+    {
+        let server = Server::start();
+        server.table("d.t", ids(10).streaming_buffer(4));
+        server.on(QUERY, ids(10));
+        if refuses_session {
+            let refusal = Fault::status(Code::PermissionDenied, "no");
+            server.always(Call::CreateReadSession, refusal);
+        }
+        let url = format!("{}&dataset=d&read_api={read_api}", server.url());
+        let mut conn = connect_with(&[("uri", &url)]).unwrap();
+        let mut read = statement(&mut conn, "t");
+        set(&mut read, "bigquery.read_table", "true");
+        assert_eq!((count_rows(&mut read), server.runs(QUERY)), (10, queries));
+        assert!(server.requests(Call::TableData).is_empty());
+    }
+}
