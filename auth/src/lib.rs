@@ -44,7 +44,7 @@ pub use authenticator::Authenticator;
 pub use browser_login::BrowserLogin;
 pub use error::{BoxError, Error, ErrorKind};
 pub use given::{AccessToken, TokenSource};
-pub use secret::Secret;
+pub use secret::{Secret, resembles_secret};
 pub use settings::Settings;
 pub use transport::{HttpClient, is_safe_for_credentials};
 pub use well_known::saved_login_path;

@@ -30,7 +30,7 @@ impl fmt::Debug for Secret {
 }
 
 /// Whether a value that should be public, such as a path, may be a secret put in the wrong place.
-pub(crate) fn resembles_secret(text: &str) -> bool {
+pub fn resembles_secret(text: &str) -> bool {
     // Shorter than any RSA key or base64-encoded credentials file.
     const LONGEST_PUBLIC_TEXT: usize = 255;
     const ACCESS_TOKEN_PREFIX: &str = "ya29.";
@@ -39,6 +39,8 @@ pub(crate) fn resembles_secret(text: &str) -> bool {
         || text.starts_with(ACCESS_TOKEN_PREFIX)
         || text.contains("PRIVATE KEY")
         || text.contains("\":")
+        // JSON whose quotes a shell has taken.
+        || (text.starts_with('{') && text.contains(':'))
         || (text.contains('{') && text.contains(['"', '\'']))
 }
 

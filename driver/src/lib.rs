@@ -42,11 +42,11 @@ mod storage;
 mod transfer;
 mod write;
 
-#[doc(hidden)]
-pub use bigquery_auth::is_safe_for_credentials;
 pub use bigquery_auth::{
     AccessToken, BoxError, BrowserLogin, Error as LoginError, TokenSource, saved_login_path,
 };
+#[doc(hidden)]
+pub use bigquery_auth::{is_safe_for_credentials, resembles_secret};
 #[cfg(feature = "derive")]
 pub use bigquery_derive::{FromRow, ToRow};
 pub use bigquery_resultset::Rows;

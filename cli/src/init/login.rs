@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use bigquery_driver::{Config, serde_json};
+use bigquery_driver::{Config, resembles_secret, serde_json};
 use clap::Arg;
 
 use super::browser;
@@ -120,13 +120,8 @@ fn gcloud_login() -> Result<PathBuf, Failure> {
 }
 
 fn copy(path: &Path) -> Result<Login, Failure> {
-    const LONGEST_SHOWN_PATH: usize = 255;
     let origin = path.display().to_string();
-    let may_be_secret = origin.len() > LONGEST_SHOWN_PATH
-        || origin.contains(['{', '"'])
-        || origin.contains("PRIVATE KEY")
-        || origin.starts_with("ya29.");
-    if may_be_secret && !path.exists() {
+    if resembles_secret(&origin) && !path.exists() {
         return Err(Failure::Usage(format!(
             "--{KEY_FILE} takes a path, but this looks like a key or token itself"
         )));

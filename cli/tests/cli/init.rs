@@ -204,13 +204,14 @@ fn wrong_flags_and_files_are_refused_with_the_cause() {
     let cut = &desk.write("cut.json", r#"{"refresh_token": "secret-"#);
     let client = desk.google.client_file();
     let client = client.to_str().unwrap();
-    let cases: [(&[&str], _, _); 8] = [
+    let cases: [(&[&str], _, _); 9] = [
         (&[], 2, "--client_file FILE, --gcloud and --key_file"),
         (&["--gcloud", "--key_file", key], 2, "exactly one"),
         (&["--gcloud"], 1, "application-default login"),
         (&["--key_file", client], 2, "as --client_file"),
         (&["--key_file", cut], 1, "cut.json"),
         (&["--key_file", r#"{"a": "secret-"}"#], 2, "takes a path"),
+        (&["--key_file", "{a: secret-}"], 2, "takes a path"),
         (&["--client_file", key], 1, "is a key file"),
         (&["--client_file", cut], 1, "not valid JSON"),
     ];
