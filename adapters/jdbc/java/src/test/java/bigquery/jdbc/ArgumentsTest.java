@@ -207,10 +207,13 @@ class ArgumentsTest {
             Date.valueOf("1500-02-29"), new Date(Long.MIN_VALUE), new Timestamp(Long.MAX_VALUE), Duration.ofNanos(1),
             new Object(), loop, List.of(1, "a"), new ByteArrayInputStream(new byte[Arguments.LONGEST_STREAM + 1]),
         };
+        Object[] picoseconds = {"2024-01-31T12:30:00.123456789012Z"};
         List<Binding> bindings = new ArrayList<>(List.of(
                 statement -> statement.setObject(1, 1.5, Types.BIGINT),
                 statement -> statement.setObject(1, new BigDecimal("1.25"), Types.NUMERIC, 1),
                 statement -> statement.setObject(1, LocalDateTime.of(2024, 1, 1, 1, 0), Types.DATE),
+                statement -> statement.setArray(1, connection.createArrayOf("TIMESTAMP(12)", picoseconds)),
+                statement -> statement.setObject(1, connection.createStruct("STRUCT<t TIMESTAMP(12)>", picoseconds)),
                 statement -> statement.setCharacterStream(1, new StringReader("a"), 2)));
         Arrays.stream(values).forEach(value -> bindings.add(statement -> statement.setObject(1, value)));
         int before = server.queries().size();
