@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from bench_entrants import RELEASE, ROOT, serve
 from bench_process import BenchError, Usage, measure
-from bench_shapes import events, trips, wide
+from bench_shapes import events, long_text, trips, vectors, wide
 from bench_sink import sink
 from bench_uploads import Score, Scoring, check
 
@@ -22,7 +22,12 @@ FETCHED_ROWS = {"trips": 500_000, "wide": 100_000}
 WRITTEN: dict[str, Callable[[np.random.Generator], pa.Table]] = {
     "trips": lambda random: trips(random, 500_000),
     "nested events": lambda random: events(random, 200_000),
+    "100 integers": lambda random: pa.table(
+        {f"c{at}": random.integers(0, 100_000, 200_000) for at in range(100)}
+    ),
     "100 columns": lambda random: wide(random, 200_000, 100),
+    "long text": lambda random: long_text(random, 30_000),
+    "vectors of 768 floats": lambda random: vectors(random, 10_000),
 }
 
 

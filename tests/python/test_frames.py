@@ -4,17 +4,20 @@ import datetime as dt
 import math
 import os
 import pty
+import random
 import signal
 import subprocess
 import sys
 import time
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from adbc_driver_bigquery import dbapi, read_frame, write_frame
+from adbc_driver_bigquery._pandas import from_batches, to_arrow
 
 BIG = 2**53 + 1
 LAST = dt.datetime(9999, 12, 31, 23, 59, 59, 999999)
@@ -390,3 +393,37 @@ def test_every_way_to_fetch_goes_on_from_the_last(conn):
         assert rows + cursor.fetchall() == [(id,) for id in range(1, 20001)]
         assert (cursor.fetchone(), cursor.fetchmany(5), cursor.fetchall()) == (None, [], [])
         assert list(cursor.execute("SELECT 1")) == [(1,)]
+
+
+@pytest.mark.parametrize("guess", [0, 1000, 5000, 9000])
+def test_columns_are_filled_whatever_number_of_rows_was_expected(guess):
+    numbers = [None if at % 7 == 0 else at for at in range(5000)]
+    flags = [None if at % 5 == 0 else at % 2 == 0 for at in range(5000)]
+    given = pa.table({"id": range(5000), "n": numbers, "flag": flags})
+    frame = from_batches(given.to_batches(700), given.schema, guess)
+    assert pa.table(frame).to_pydict() == given.to_pydict()
+
+
+@pytest.mark.parametrize("last", [2**31 - 1, 2**31, -(2**31), -(2**31) - 1])
+def test_integers_at_the_edge_of_32_bits_are_exact(url, conn, last):
+    write_frame(pd.DataFrame({"n": [0, last]}), "t", conn)
+    assert stored(url) == sorted([(0,), (last,)])
+
+
+def test_lists_and_dicts_become_what_pyarrow_makes_of_them():
+    chance = random.Random(7)
+
+    def maybe(value):
+        return None if chance.random() < 0.2 else value
+
+    def event(row):
+        # These have a type only in the last rows.
+        late = {"day": dt.date(2024, 1, 31) if row > 2500 else None, "n": maybe(BIG)}
+        return maybe({"key": maybe("é"), "tags": maybe(["a"] * (row % 3)), "late": maybe(late)})
+
+    lists = [maybe([event(row) for _ in range(row % 4)]) for row in range(3000)]
+    arrays = [it if it is None else np.array(it, object) for it in lists]
+    uneven = [{"a": 1}] * 2999 + [{"a": 2.5}]
+    made = to_arrow(pd.DataFrame({"lists": lists, "arrays": arrays, "uneven": uneven}))
+    for column, objects in zip(made.columns, (lists, lists, uneven), strict=True):
+        assert column.equals(pa.chunked_array([objects]))

@@ -1,24 +1,22 @@
 """Arrow to pandas and back, with no value changed. Only this module imports pandas."""
 
-from decimal import Decimal
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from adbc_driver_bigquery._columns import of_objects
+from adbc_driver_bigquery._objects import check_frame
 from adbc_driver_bigquery._rows import values
-from adbc_driver_bigquery._times import check_times
 
 _MASKED = {
-    pa.int64(): (pd.arrays.IntegerArray, 0),
+    pa.int64(): (pd.arrays.IntegerArray, np.int64, 0),
     # pandas' own conversion would make a NaN a NULL.
-    pa.float64(): (pd.arrays.FloatingArray, 0.0),
-    pa.bool_(): (pd.arrays.BooleanArray, False),
+    pa.float64(): (pd.arrays.FloatingArray, np.float64, 0.0),
+    pa.bool_(): (pd.arrays.BooleanArray, np.bool_, False),
 }
-# What `str` makes of None, and of a Decimal that a NUMERIC holds.
-_NUMERIC_TEXT = r"^(None|-?\d{1,29}(\.\d{1,9})?|-?\dE-[7-9]|-?\d\.\dE-[78]|-?\d\.\d\dE-7)$"
 
 
 class NestedArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
@@ -33,54 +31,77 @@ class NestedArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
         return objects
 
 
-def from_arrow(table: pa.Table) -> pd.DataFrame:
-    frame = pd.DataFrame(dict(enumerate(map(_column, table.columns))), copy=False)
-    frame.columns = table.column_names
+class _Filled:
+    """A column in NumPy's memory. It is filled as batches come, so that each can be let go."""
+
+    def __init__(self, kind: pa.DataType, expected: int) -> None:
+        self._masked, dtype, self._filler = _MASKED[kind]
+        self._values: Any = np.empty(expected, dtype)
+        self._nulls = np.zeros(expected, bool)
+        self._length = 0
+
+    def append(self, array: pa.Array) -> None:
+        start, self._length = self._length, self._length + len(array)
+        if self._length > len(self._values):
+            self._resize(self._length + start // 2)
+        if array.null_count:
+            self._nulls[start : self._length] = array.is_null().to_numpy(zero_copy_only=False)
+            array = array.fill_null(self._filler)
+        self._values[start : self._length] = array.to_numpy(zero_copy_only=False)
+
+    def _resize(self, length: int) -> None:
+        for array in (self._values, self._nulls):
+            array.resize(length, refcheck=False)
+
+    def finish(self) -> Any:
+        self._resize(self._length)
+        return self._masked(self._values, self._nulls)
+
+
+class _Kept:
+    """A column that stays in Arrow's memory, or that pyarrow converts."""
+
+    def __init__(self, kind: pa.DataType) -> None:
+        self._kind = kind
+        self._chunks: list[pa.Array] = []
+        self.append = self._chunks.append
+
+    def finish(self) -> Any:
+        column = pa.chunked_array(self._chunks, self._kind)
+        if isinstance(column.type, pa.BaseExtensionType):
+            column = column.cast(column.type.storage_type)
+        kind = column.type
+        if pa.types.is_timestamp(kind) or pa.types.is_string(kind):
+            # A view of Arrow's memory couldn't be assigned to.
+            return column.to_pandas().copy()
+        if pa.types.is_interval(kind):
+            return pd.Series(column.to_pylist(), dtype=object)
+        return (NestedArray if pa.types.is_nested(kind) else pd.arrays.ArrowExtensionArray)(column)
+
+
+def from_batches(batches: Iterable[pa.RecordBatch], schema: pa.Schema, rows: int) -> pd.DataFrame:
+    """`rows` is a guess at their number. A column's dtype depends on its type alone."""
+    columns: list[_Filled | _Kept] = [
+        _Filled(kind, rows) if kind in _MASKED else _Kept(kind) for kind in schema.types
+    ]
+    for batch in batches:
+        for column, array in zip(columns, batch.columns, strict=True):
+            column.append(array)
+    frame = pd.DataFrame({at: column.finish() for at, column in enumerate(columns)}, copy=False)
+    frame.columns = schema.names
     return frame
-
-
-def _column(column: pa.ChunkedArray) -> Any:
-    """Its dtype depends on its type alone."""
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = column.cast(column.type.storage_type)
-    kind = column.type
-    if kind in _MASKED:
-        masked, filler = _MASKED[kind]
-        nulls = np.zeros(len(column), bool)
-        if column.null_count:
-            nulls, column = column.is_null().to_numpy(), column.fill_null(filler)
-        # A view of Arrow's memory couldn't be assigned to.
-        return masked(np.require(column.to_numpy(), requirements="W"), nulls)
-    if pa.types.is_timestamp(kind) or pa.types.is_string(kind):
-        return column.to_pandas().copy()
-    if pa.types.is_interval(kind):
-        return pd.Series(column.to_pylist(), dtype=object)
-    return (NestedArray if pa.types.is_nested(kind) else pd.arrays.ArrowExtensionArray)(column)
 
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
     frame = _with_index_as_columns(frame).copy(deep=False)
-    of_objects = [at for at, dtype in enumerate(frame.dtypes) if dtype == np.dtype(object)]
-    for position in of_objects:
-        if (numerics := _numerics(frame.iloc[:, position].to_numpy())) is not None:
-            frame.isetitem(position, pd.arrays.ArrowExtensionArray(numerics))
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    for position in of_objects:
-        objects, start = frame.iloc[:, position], 0
-        for chunk in table.column(position).chunks:
-            check_times(table.field(position).name, objects.iloc[start : start + len(chunk)], chunk)
-            start += len(chunk)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype == np.dtype(object):
+            array = of_objects(frame.iloc[:, position].tolist())
+            if array is not None:
+                frame.isetitem(position, pd.arrays.ArrowExtensionArray(array))
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    check_frame(frame, table)
     return table
-
-
-def _numerics(objects: Any) -> pa.Array | None:
-    """Decimals go by their text, since pyarrow takes several times as long to find their type."""
-    if set(map(type, objects)) - {type(None)} != {Decimal}:
-        return None
-    texts = pa.array(list(map(str, objects)), pa.string())
-    if not pc.all(pc.match_substring_regex(texts, _NUMERIC_TEXT)).as_py():
-        return None
-    return pc.if_else(pc.equal(texts, "None"), None, texts).cast(pa.decimal128(38, 9))
 
 
 def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:

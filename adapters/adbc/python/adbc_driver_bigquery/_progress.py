@@ -2,7 +2,10 @@
 
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from typing import TextIO
+
+import pyarrow as pa
 
 _QUIET_SECONDS = 2
 
@@ -23,6 +26,12 @@ class Progress:
         self._stream = _watched_stream() if is_wanted else None
         self._started = time.monotonic()
         self._width = 0
+
+    def count(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        self.rows = 0
+        for batch in batches:
+            self.rows += batch.num_rows
+            yield batch
 
     def show(self) -> None:
         seconds = time.monotonic() - self._started

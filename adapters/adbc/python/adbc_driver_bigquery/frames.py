@@ -2,9 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 Library = Literal["pandas", "polars", "arrow"]
 Mode = Literal["create", "append", "replace", "upsert", "replace_partitions"]
 Names = str | Sequence[str] | None
+Collector = Callable[[Iterable[pa.RecordBatch], pa.Schema, int], Any]
 
 # No query is a single word.
 _TABLE_NAME = re.compile(r"\s*(`[^`]+`|[\w.:$-])+\s*")
@@ -67,21 +68,11 @@ def read_frame(
         raise TypeError("params must be a sequence or a mapping of values, such as [value]")
     if isinstance(params, Mapping):
         params = dict(params)
-    # A library that is missing should fail before the query is paid for.
-    if into == "pandas":
-        from adbc_driver_bigquery._pandas import from_arrow
-    elif into == "polars":
-        import polars
+    collect = _collector(into)
     options = {"bigquery.read_table": "true"} if _TABLE_NAME.fullmatch(sql) else {}
+    line = Progress(progress)
     with _cursor(conn, options) as cursor:
-        table = _read_watched(cursor, sql, params, Progress(progress))
-    if into == "pandas":
-        return from_arrow(table)
-    if into == "polars":
-        for field in table.schema:
-            _check_polars_holds(field.name, field.type)
-        return polars.from_arrow(table, rechunk=False)
-    return table
+        return _watched(lambda: _read(cursor, sql, params, line, collect), cursor, line)
 
 
 def write_frame(
@@ -151,10 +142,10 @@ def _cursor(conn: Target, options: Mapping[str, str]) -> Iterator[dbapi.Cursor]:
         raise TypeError(f"conn must be a URL or come from dbapi.connect, not {type(conn).__name__}")
 
 
-def _read_watched(cursor: dbapi.Cursor, sql: str, params: Parameters, line: Progress) -> pa.Table:
+def _watched(read: Callable[[], Any], cursor: dbapi.Cursor, line: Progress) -> Any:
     """Another thread reads, so that this one is free to show progress and to take Ctrl-C."""
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(_read, cursor, sql, params, line)
+        reading = pool.submit(read)
         try:
             while wait([reading], _TICK_SECONDS).not_done:
                 line.show()
@@ -167,18 +158,33 @@ def _read_watched(cursor: dbapi.Cursor, sql: str, params: Parameters, line: Prog
     return reading.result()
 
 
-def _read(cursor: dbapi.Cursor, sql: str, params: Parameters, line: Progress) -> pa.Table:
+def _read(
+    cursor: dbapi.Cursor, sql: str, params: Parameters, line: Progress, collect: Collector
+) -> Any:
     results = cursor.execute(sql, params)._results
     assert results is not None
     # Unlike that of `fetch_record_batch`, this reader's errors have their status and details.
     reader = results.reader
     line.total = int((reader.schema.metadata or {}).get(b"BIGQUERY:total_rows", 0))
-    line.rows = 0
-    batches = []
-    for batch in reader:
-        batches.append(batch)
-        line.rows += batch.num_rows
-    return pa.Table.from_batches(batches, reader.schema)
+    return collect(line.count(reader), reader.schema, line.total)
+
+
+def _collector(into: Library) -> Collector:
+    """It imports the library, so that one which is missing fails before the query is paid for."""
+    if into == "pandas":
+        from adbc_driver_bigquery._pandas import from_batches
+
+        return from_batches
+    if into == "arrow":
+        return lambda batches, schema, _: pa.Table.from_batches(batches, schema)
+    import polars
+
+    def into_polars(batches: Iterable[pa.RecordBatch], schema: pa.Schema, _: int) -> Any:
+        for field in schema:
+            _check_polars_holds(field.name, field.type)
+        return polars.from_arrow(pa.Table.from_batches(batches, schema), rechunk=False)
+
+    return into_polars
 
 
 def _check_polars_holds(name: str, kind: pa.DataType) -> None:
@@ -195,14 +201,27 @@ def _as_arrow(frame: Any) -> Any:
     if (pd := sys.modules.get("pandas")) and isinstance(frame, pd.DataFrame | pd.Series):
         from adbc_driver_bigquery._pandas import to_arrow
 
-        return to_arrow(pd.DataFrame(frame))
+        frame = to_arrow(pd.DataFrame(frame))
     if (pl := sys.modules.get("polars")) and isinstance(frame, pl.DataFrame | pl.LazyFrame):
         # Polars would export their addresses.
         if objects := [name for name, kind in frame.collect_schema().items() if kind == pl.Object]:
             raise TypeError(f"column `{objects[0]}` holds Python objects; give it a type")
         return frame.lazy().collect()
+    if isinstance(frame, pa.Table):
+        return _shortened(frame)
     if hasattr(frame, "__arrow_c_stream__") or hasattr(frame, "__arrow_c_array__"):
         return frame
     if (ds := sys.modules.get("pyarrow.dataset")) and isinstance(frame, ds.Dataset | ds.Scanner):
         return frame
     raise TypeError(f"frame must be of pandas, Polars or Arrow, not {type(frame).__name__}")
+
+
+def _shortened(table: pa.Table) -> pa.Table:
+    """32 bits are quicker to compress. The driver, which gets a stream, can't know if all fit."""
+    fields, columns = list(table.schema), table.columns
+    for position, field in enumerate(fields):
+        if field.type == pa.int64():
+            with suppress(pa.ArrowInvalid):
+                columns[position] = columns[position].cast(pa.int32())
+                fields[position] = field.with_type(pa.int32())
+    return pa.table(columns, pa.schema(fields, table.schema.metadata))

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bigquery_conformance::server::{Call, Server, Table, Value, row};
-use bigquery_driver::arrow_array::{ArrayRef, Float32Array, Float64Array, Int64Array, StringArray};
+use bigquery_driver::arrow_array::{
+    ArrayRef, Float32Array, Float64Array, Int32Array, Int64Array, StringArray,
+};
 use bigquery_driver::{
     Batches, Error, Ingest, IngestMode, Ingested, RecordBatch, Result, TableRead,
 };
@@ -147,6 +149,15 @@ async fn short_floats_keep_their_value_and_never_shorten_others() {
     assert!(mixed.unwrap_err().message().contains("other columns"));
     append(&server, vec![Ok(short)]).await.unwrap();
     assert_eq!(server.rows("d.t"), [row![f64::from(0.1_f32)]]);
+}
+
+#[tokio::test]
+async fn short_integers_keep_their_value_in_a_column_of_any_number() {
+    let server = server_with("n INT64, x FLOAT64");
+    let least = || Arc::new(Int32Array::from(vec![i32::MIN + 1])) as ArrayRef;
+    let short = batch([("n", least()), ("x", least())]);
+    append(&server, vec![Ok(short)]).await.unwrap();
+    assert_eq!(server.rows("d.t"), [row![-2_147_483_647, -2_147_483_647.0]]);
 }
 
 #[tokio::test]

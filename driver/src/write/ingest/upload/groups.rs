@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{Fields, SchemaRef};
+use arrow_schema::{DataType, Fields, SchemaRef};
 use bigquery_resultset::{Error, Result};
 use futures_util::stream::{BoxStream, Fuse, Stream, StreamExt, unfold};
 
 use super::Batches;
-use super::parquet::has_short_floats;
+use super::parquet::short_type;
 use crate::fit::arrow_sink::fixed_bytes;
 use crate::fit::shape::Shape;
 use crate::fit::slicing::sum_of_bytes;
@@ -125,6 +125,6 @@ impl Gatherer<'_> {
 }
 
 /// What the file's own schema depends on. Other types may vary, since each batch is cast.
-fn outline(fields: &Fields) -> impl Iterator<Item = (&String, bool)> {
-    (fields.iter()).map(|field| (field.name(), has_short_floats(field)))
+fn outline(fields: &Fields) -> impl Iterator<Item = (&String, Option<DataType>)> {
+    (fields.iter()).map(|field| (field.name(), short_type(field.data_type())))
 }

@@ -1,13 +1,13 @@
 //! Parquet with ZSTD, in the types that Google documents, and the encodings of its Python client.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, new_null_array};
 use arrow_buffer::OffsetBuffer;
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 use bigquery_resultset::{Result, SqlType};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
@@ -113,35 +113,39 @@ fn columns<'a>(
     })
 }
 
-/// Whether it holds 32-bit floats, or lists of them, as embeddings do.
-pub fn has_short_floats(field: &Field) -> bool {
-    match field.data_type() {
-        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
-            has_short_floats(item)
+/// The type that holds its numbers in 32 bits, if it has such numbers or lists of them.
+pub fn short_type(given: &DataType) -> Option<DataType> {
+    use DataType as T;
+    match given {
+        T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
+            Some(T::new_list(short_type(item.data_type())?, true))
         }
-        other => *other == DataType::Float32,
+        T::Float32 => Some(T::Float32),
+        T::Int8 | T::Int16 | T::Int32 | T::UInt8 | T::UInt16 => Some(T::Int32),
+        _ => None,
     }
 }
 
-/// Gives a column's field in the file. Floats that came in 32 bits go in 32, and BigQuery widens them.
+/// Gives a column's field in the file. Numbers that came in 32 bits go in 32, and BigQuery widens
+/// them. ZSTD takes five times as long over integers whose upper half is all zeros.
 fn file_field(shape: &Shape, given: &Schema) -> impl Fn(&Node) -> Field {
-    let short = given
-        .fields()
-        .iter()
-        .filter(|field| has_short_floats(field));
-    let positions = short.filter_map(|field| shape.row.fields.position(field.name()));
-    let short: HashSet<_> = positions.map(|at| shape.row.children[at].id).collect();
-    move |node| {
-        let field = wire_field(node);
-        let short_type = match node.kind {
-            _ if !short.contains(&node.id) => return field,
-            Kind::Float64 => DataType::Float32,
-            Kind::List if node.children[0].kind == Kind::Float64 => {
-                DataType::new_list(DataType::Float32, true)
-            }
-            _ => return field,
-        };
-        field.with_data_type(short_type)
+    let shortened = |field: &FieldRef| {
+        let node = &shape.row.children[shape.row.fields.position(field.name())?];
+        let short = short_type(field.data_type())?;
+        widens_to(&short, node).then_some((node.id, short))
+    };
+    let short: HashMap<_, _> = given.fields().iter().filter_map(shortened).collect();
+    move |node| match short.get(&node.id) {
+        Some(short) => wire_field(node).with_data_type(short.clone()),
+        None => wire_field(node),
+    }
+}
+
+fn widens_to(short: &DataType, node: &Node) -> bool {
+    match (short, node.kind) {
+        (DataType::List(item), Kind::List) => widens_to(item.data_type(), &node.children[0]),
+        (DataType::Float32, Kind::Float64) | (DataType::Int32, Kind::Int64) => true,
+        _ => false,
     }
 }
 
@@ -213,7 +217,8 @@ fn repeats(array: &ArrayRef) -> bool {
     let count = array.len() - array.null_count();
     let sampled = count.min(SAMPLE);
     let rows = (0..array.len()).filter(|&row| data.is_valid(row));
-    let distinct: HashSet<_> = rows.take(sampled).map(value).collect();
+    let mut distinct = HashSet::with_capacity_and_hasher(sampled, ahash::RandomState::new());
+    distinct.extend(rows.take(sampled).map(value));
     let repeated = sampled - distinct.len();
     // A sample of n from among k values has about n² / 2k repeats, while those are few.
     2 * repeated > sampled || repeated * count > sampled * sampled
