@@ -1,6 +1,7 @@
 """Objects that pyarrow would change are refused, in frames and in parameters."""
 
 import datetime as dt
+import json
 import uuid
 from decimal import Decimal
 
@@ -13,6 +14,7 @@ from adbc_driver_bigquery import dbapi, read_frame, write_frame
 from adbc_driver_bigquery._pandas import to_arrow
 from adbc_driver_bigquery.sqlalchemy import RANGE, STRUCT
 
+BIG = 2**53 + 1
 DAY = dt.date(2024, 1, 31)
 NAIVE = dt.datetime(2024, 1, 31, 5)
 ZONED = NAIVE.replace(tzinfo=dt.timezone(dt.timedelta(hours=5)))
@@ -37,7 +39,6 @@ CHANGED = [
     ([pd.DateOffset(day=3)], sa.Interval, "has a DateOffset"),
     ([2 * pd.DateOffset(months=1)], sa.Interval, "has a DateOffset"),
     ([{"k": 1}, {b"k": 2}], sa.String, "has a dict with a key that isn't a str"),
-    ([{"x": 1}, {"x": 2, "y": 3}], sa.String, "has dicts whose keys differ"),
 ]
 
 
@@ -94,9 +95,11 @@ def test_to_sql_checks_an_index_and_categories(url):
     ("values", "message"),
     [
         ([np.ma.array([1, 2], mask=[False, True])], "has a masked array"),
-        ([np.array([1.5, np.nan], "f4")], "has a NaN"),
+        ([np.array([1.5, np.nan]), [2.5]], "has a NaN"),
         ([np.array([1.5, True], object)], "mixes bool and float"),
         ([{"x": 1.5}, None, {"x": None}, {"x": True}], "mixes bool and float"),
+        ([[1]] * 1024 + [[np.nan]], "has a NaN"),
+        ([{"x": Decimal(1)}, {"x": Decimal("NaN")}], "has a NaN"),
         # pyarrow refuses these itself.
         ([1.5, 2**53 + 1], "column a"),
         ([1.5, np.int64(2**53 + 1)], "column a"),
@@ -124,11 +127,86 @@ def test_other_changes_to_a_frame_are_refused(values, message):
         ([[1], (2,), {3}, np.array([4])], [[1], [2], [3], [4]]),
         ([np.array([0.5]), None], [[0.5], None]),
         ([{"x": 1, "y": None}, {"y": 2, "x": 3}], [{"x": 1, "y": None}, {"x": 3, "y": 2}]),
+        ([{"x": "a"}, {"x": np.nan}], [{"x": "a"}, {"x": None}]),
         ([pd.DateOffset(years=1, days=2)], [pa.MonthDayNano([12, 2, 0])]),
     ],
 )
 def test_objects_that_keep_their_values_may_mix(values, stored):
     assert to_arrow(column(values))["a"].to_pylist() == stored
+
+
+RAGGED = [{"x": 1}, None, {"x": 2.5, "y": [{"é": None}, {"z": BIG}]}, {}]
+# No part of 1,024 rows has keys that differ.
+LATE = [{"s": [{"x": 1}]}] * 1024 + [{"s": [{"x": 2, "y": 3}]}]
+
+
+def numbered(values):
+    return column(values).rename_axis("n")
+
+
+def documents(conn):
+    texts = read_frame("SELECT a FROM t ORDER BY n", conn, into="arrow")["a"].to_pylist()
+    return [it and json.loads(it) for it in texts]
+
+
+def test_dicts_whose_keys_differ_make_a_struct(url):
+    given, stored = [{"x": 1}, {"y": 2}], [{"x": 1, "y": None}, {"x": None, "y": 2}]
+    with dbapi.connect(url) as conn:
+        write_frame(numbered(given), "t", conn, column_types={"a": "STRUCT<x INT64, y INT64>"})
+        numbered(given).to_sql("t", conn, if_exists="append")
+        numbered(given).to_sql("new", conn)
+        for table in "t", "new":
+            sql = f"SELECT ANY_VALUE(a) AS a FROM {table} GROUP BY n ORDER BY n"
+            assert read_frame(sql, conn, into="arrow")["a"].to_pylist() == stored
+        assert read_frame("SELECT ? AS a", conn, [given], "arrow")["a"].to_pylist() == [stored]
+
+
+@pytest.mark.parametrize("values", [RAGGED, LATE], ids=["ragged", "late"])
+def test_dicts_whose_keys_differ_are_exact_in_json(url, values):
+    frame = numbered(values)
+    with dbapi.connect(url) as conn:
+        write_frame(frame, "t", conn, column_types={"A": "json"})
+        assert documents(conn) == values
+        write_frame(frame, "t", conn, "upsert", "n")
+        assert documents(conn) == values
+        frame.to_sql("t", conn, if_exists="delete_rows")
+        assert documents(conn) == values
+        write_frame(frame.assign(more=1), "t", conn, "replace")
+        assert documents(conn) == values
+        assert conn.adbc_get_table_schema("t").field("a").metadata[b"BIGQUERY:type"] == b"JSON"
+
+
+def test_json_gains_no_key_and_takes_only_its_own_values(url):
+    with pytest.raises(ValueError, match="`a` has dicts whose keys differ"):
+        write_frame(column(LATE), "t", url, column_types={"a": "STRUCT<s ARRAY<JSON>>"})
+    with pytest.raises(ValueError, match="`a` can't be written as JSON"):
+        write_frame(column([{"x": DAY}, {}]), "t", url, column_types={"a": "JSON"})
+    named = {"a": "STRUCT<json INT64>"}
+    assert write_frame(column([{"json": 1}, {}]), "t", url, column_types=named) == 2
+
+
+def test_the_target_of_uniform_dicts_is_not_asked_for():
+    rows = [{"x": 1, "y": None}] * 1024 + [None] * 1024 + [{"y": [2], "x": 3}]
+    assert to_arrow(column(rows), pytest.fail)["a"].to_pylist() == rows
+
+
+@pytest.mark.parametrize("other", [np.int64(1), np.float32(1), np.True_])
+def test_numpys_time_beside_its_number_is_refused_and_is_no_crash(url, other):
+    values = [np.datetime64("2024-01-31"), other]
+    with dbapi.connect(url) as conn, conn.cursor() as cursor:
+        for attempt in (
+            lambda: write_frame(column(values), "t", conn),
+            lambda: write_frame(column([{"b": values}]), "t", conn),
+            lambda: column(values).to_sql("t", conn),
+            lambda: cursor.executemany("INSERT INTO t VALUES (?)", [(it,) for it in values]),
+        ):
+            with pytest.raises(ValueError, match=r"mixes .*datetime64"):
+                attempt()
+
+
+def test_a_nan_in_numpys_arrays_of_one_type_is_kept():
+    made = to_arrow(column([np.array([1.5, np.nan], "f4")]))
+    assert str(made["a"].to_pylist()) == "[[1.5, nan]]"
 
 
 def test_an_intervals_time_is_not_taken_for_spare_nanoseconds():

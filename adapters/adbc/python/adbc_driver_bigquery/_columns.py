@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adbc_driver_bigquery._objects import check_objects
+from adbc_driver_bigquery._objects import check_inferable, check_objects
 
 _PLAIN = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 # What `str` makes of None, and of a Decimal that a NUMERIC holds.
@@ -23,7 +23,10 @@ _DEEPEST = 31
 
 
 def of_objects(objects: Sequence[Any]) -> pa.ChunkedArray | None:
-    """Takes lists and dicts apart a level at a time, where pyarrow would examine each value."""
+    """Takes lists and dicts apart a level at a time, where pyarrow would examine each value.
+
+    Dicts whose keys differ are left to the caller, since their target matters.
+    """
     first = next((it for it in objects if it is not None), None)
     if first is None:
         return None
@@ -34,9 +37,20 @@ def of_objects(objects: Sequence[Any]) -> pa.ChunkedArray | None:
         parts.append(pa.table([array], [""]))
     try:
         # A part that has only NULLs in some place takes that type from the others.
-        return pa.concat_tables(parts, promote_options="default").column(0)
+        whole = pa.concat_tables(parts, promote_options="default").column(0)
     except pa.ArrowException:
         return None
+    return None if any(_lacks_keys(it.field(0).type, whole.type) for it in parts) else whole
+
+
+def _lacks_keys(part: pa.DataType, whole: pa.DataType) -> bool:
+    if part == whole or pa.types.is_null(part):
+        return False
+    if pa.types.is_list(part):
+        return _lacks_keys(part.value_type, whole.value_type)
+    return part.num_fields != whole.num_fields or any(
+        _lacks_keys(member.type, whole.field(member.name).type) for member in part
+    )
 
 
 def _level(objects: Sequence[Any], depth: int) -> pa.Array | None:
@@ -59,13 +73,13 @@ def _level(objects: Sequence[Any], depth: int) -> pa.Array | None:
 
 
 def _members(objects: Sequence[Any], plain: pa.DataType | None) -> pa.Array | None:
+    if plain is None:
+        check_inferable("a list or dict", objects)
     try:
         array = pa.array(objects, plain)
         # It comes in chunks if there is too much text for one array.
-        if not isinstance(array, pa.Array):
+        if not isinstance(array, pa.Array) or (plain is None and check_objects("", objects, array)):
             return None
-        if plain is None:
-            check_objects("", objects, array)
     except (OverflowError, TypeError, ValueError, pa.ArrowException):
         return None
     return array

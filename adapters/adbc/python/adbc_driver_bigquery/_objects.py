@@ -5,7 +5,10 @@ run on every value that is written, so each pass over them is one of Python's ow
 """
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import chain, compress, repeat
 from operator import attrgetter
 from typing import Any
@@ -19,6 +22,13 @@ _PLAIN = {bool, int, float, str, bytes, dt.date}
 _STRICT = (pa.types.is_string, pa.types.is_boolean, pa.types.is_decimal)
 # Within one of these, it keeps the value or raises.
 _FAMILIES = (pa.types.is_integer, pa.types.is_floating, pa.types.is_temporal, pa.types.is_list)
+# A NaN among these is a number. Among others it can only mean a missing value.
+_NUMBERS = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
+# pyarrow infers a type from one of these alone, if it comes first.
+_DECISIVE = {str, bytes, bool, dt.date, dt.datetime, dt.time}
+_RAGGED = "has dicts whose keys differ"
+# The type, and not a field of that name.
+_JSON = re.compile(r"\bJSON\s*([>,]|$|\s(NOT|OPTIONS|DEFAULT)\b)", re.IGNORECASE)
 
 
 def check_parameters(rows: Sequence[Any]) -> None:
@@ -30,44 +40,90 @@ def check_parameters(rows: Sequence[Any]) -> None:
     for key, values in columns.items():
         classes = set(map(type, values)) - {_NONE}
         if len(classes) > 1 or not classes <= _PLAIN:
+            check_inferable(f"`{key}`", values)
             check_objects(str(key), values, pa.array(values))
 
 
-def check_frame(frame: Any, table: pa.Table) -> None:
-    """Checks what pyarrow made of a pandas frame: its columns, and then any levels of its index."""
+def check_inferable(subject: str, objects: Sequence[Any]) -> None:
+    """pyarrow crashes the process if a NumPy number or bool follows a `datetime64`."""
+    if type(next((it for it in objects if it is not None), None)) not in _DECISIVE:
+        classes = {it for it in set(map(type, objects)) if it.__module__ == "numpy"}
+        # A float64 is one of Python's floats, and may be the NaN of a missing time.
+        if {"datetime64"} < {it.__name__ for it in classes} - {"float64"}:
+            raise pa.ArrowInvalid(f"{subject} {_mixes(classes)}")
+
+
+def check_frame_inferable(frame: Any) -> None:
+    for name, column in frame.items():
+        if column.dtype.name == "object":
+            check_inferable(f"`{name}`", column.to_numpy())
+
+
+def checked_table(frame: Any, table: pa.Table, target_type: Callable[[str], str]) -> pa.Table:
+    """Checks what pyarrow made of a pandas frame: its columns, and then any levels of its index.
+
+    `target_type` gives a column's type in BigQuery, and is asked only of dicts whose keys differ.
+    """
     levels = map(frame.index.get_level_values, range(frame.index.nlevels))
     columns = chain((column for _, column in frame.items()), levels)
-    for name, made, given in zip(table.column_names, table.columns, columns, strict=False):
+    for position, (name, given) in enumerate(zip(table.column_names, columns, strict=False)):
+        made = table.column(position)
         if given.dtype.name == "category" and made.num_chunks:
             given, made = given.dtype.categories, pa.chunked_array([made.chunk(0).dictionary])
         if given.dtype.name == "object":
-            objects, start = given.to_numpy(), 0
+            objects, start, is_ragged = given.to_numpy(), 0, False
             for chunk in made.chunks:
-                check_objects(name, objects[start : start + len(chunk)], chunk)
+                is_ragged |= check_objects(name, objects[start : start + len(chunk)], chunk)
                 start += len(chunk)
+            # A STRUCT has NULL for a missing key, but JSON would gain the key.
+            if is_ragged and _JSON.search(target := target_type(name)):
+                field = pa.field(name, pa.string(), metadata={"BIGQUERY:type": "JSON"})
+                table = table.set_column(position, field, _as_json(name, objects, made, target))
+    return table
+
+
+def _as_json(name: str, objects: Iterable[Any], made: pa.ChunkedArray, target: str) -> pa.Array:
+    if not _JSON.match(target.lstrip()):
+        raise pa.ArrowInvalid(f"`{name}` {_RAGGED}; for the JSON in {target}, use json.dumps")
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    rows = zip(objects, made.is_valid().to_pylist(), strict=True)
+    try:
+        return pa.array([encode(it) if is_valid else None for it, is_valid in rows], pa.string())
+    except (TypeError, ValueError) as error:
+        raise pa.ArrowInvalid(f"`{name}` can't be written as JSON: {error}") from error
 
 
 def check_objects(
     name: str, objects: Iterable[Any], array: pa.Array, may_mix: bool = False
-) -> None:
-    """Raises unless `array` has the values of `objects`. Times `may_mix` in a declared type."""
-    if change := next(_changes(objects, array, may_mix=may_mix), None):
-        raise pa.ArrowInvalid(f"`{name}` {change}")
+) -> bool:
+    """Raises unless `array` has the values of `objects`, and tells if it gave a dict more keys.
+
+    Times `may_mix` in a declared type.
+    """
+    is_ragged = False
+    for change in _changes(objects, array, may_mix=may_mix):
+        if change != _RAGGED:
+            raise pa.ArrowInvalid(f"`{name}` {change}")
+        is_ragged = True
+    return is_ragged
 
 
 def _changes(
     objects: Iterable[Any], array: pa.Array, *, may_mix: bool = False, is_inner: bool = False
 ) -> Iterator[str]:
     kind = array.type
+    # To pandas a NaN in a column is a missing value, but one in a list or dict is a number.
+    if is_inner and array.null_count and any(is_in(kind) for is_in in _NUMBERS):
+        objects = list(objects)
+        missing = set(map(type, _where(array.is_null(), objects)))
+        if any(
+            issubclass(it, float | Decimal) or it.__name__.startswith("float") for it in missing
+        ):
+            yield "has a NaN in a list or dict, which would become NULL; use None for that"
     if any(is_strict(kind) for is_strict in _STRICT):
         return
     present = objects if isinstance(objects, list) else list(objects)
     if array.null_count:
-        # To pandas a NaN in a column is a missing value, but one in a list or dict is a number.
-        if is_inner and (pa.types.is_floating(kind) or pa.types.is_null(kind)):
-            missing = set(map(type, _where(array.is_null(), present)))
-            if any(issubclass(it, float) or it.__name__.startswith("float") for it in missing):
-                yield "has a NaN in a list or dict, which would become NULL; use None for that"
         present = list(_where(array.is_valid(), present))
     # pyarrow takes its own scalars only if all are, and of one type.
     if not present or isinstance(present[0], pa.Scalar):
@@ -115,9 +171,8 @@ def _dict_changes(records: list[Any], array: pa.Array) -> Iterator[str]:
     suspects = records if any(member.null_count for member in members) else records[:1]
     if not all(isinstance(key, str) for key in set(chain.from_iterable(suspects))):
         yield "has a dict with a key that isn't a str"
-    # A JSON column would get the keys that were added.
     if set(map(len, suspects)) != {len(members)}:
-        yield "has dicts whose keys differ; give each every key, or for JSON use json.dumps"
+        yield _RAGGED
     for field, member in zip(array.type, members, strict=True):
         yield from _changes(map(dict.get, records, repeat(field.name)), member, is_inner=True)
 

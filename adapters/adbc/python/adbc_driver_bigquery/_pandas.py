@@ -1,6 +1,6 @@
 """Arrow to pandas and back, with no value changed. Only this module imports pandas."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from adbc_driver_bigquery._columns import of_objects
-from adbc_driver_bigquery._objects import check_frame
+from adbc_driver_bigquery._objects import check_frame_inferable, checked_table
 from adbc_driver_bigquery._rows import values
 
 _MASKED = {
@@ -92,16 +92,16 @@ def from_batches(batches: Iterable[pa.RecordBatch], schema: pa.Schema, rows: int
     return frame
 
 
-def to_arrow(frame: pd.DataFrame) -> pa.Table:
+def to_arrow(frame: pd.DataFrame, target_type: Callable[[str], str] = lambda _: "") -> pa.Table:
     frame = _with_index_as_columns(frame).copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype == np.dtype(object):
             array = of_objects(frame.iloc[:, position].tolist())
             if array is not None:
                 frame.isetitem(position, pd.arrays.ArrowExtensionArray(array))
+    check_frame_inferable(frame)
     table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-    check_frame(frame, table)
-    return table
+    return checked_table(frame, table, target_type)
 
 
 def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:

@@ -55,6 +55,17 @@ def _with_nulls(made: list[Any], array: pa.Array) -> list[Any]:
     return [None if is_null else value for value, is_null in zip(made, nulls, strict=True)]
 
 
+def use_rows(cursor: manager.Cursor) -> None:
+    """Has the cursor's present result fetched by `Rows`."""
+    cursor._results.__class__ = Rows
+
+
+def reader_of(cursor: manager.Cursor) -> Any:
+    """Unlike that of `fetch_record_batch`, this reader's errors have their status and details."""
+    assert cursor._results is not None
+    return cursor._results.reader
+
+
 class Rows(manager._RowIterator):
     """Takes the place of the manager's, which makes an Arrow scalar for every cell."""
 

@@ -4,14 +4,16 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from adbc_driver_manager import AdbcStatusCode
 from adbc_driver_manager import dbapi as _manager
 from adbc_driver_manager.dbapi import *  # noqa: F403
 
 from adbc_driver_bigquery import library_path
-from adbc_driver_bigquery._objects import check_frame, check_parameters
-from adbc_driver_bigquery._rows import Rows
+from adbc_driver_bigquery._objects import check_frame_inferable, check_parameters, checked_table
+from adbc_driver_bigquery._rows import use_rows
 from adbc_driver_bigquery._stack import pandas_call
 
 if TYPE_CHECKING:
@@ -30,6 +32,18 @@ def _exactly(name: str) -> str:
     return re.sub(r"[\\%_]", r"\\\g<0>", name)
 
 
+def _stored_type(conn: _manager.Connection, table: str, dataset: str | None, column: str) -> str:
+    """The column's type in BigQuery, or nothing if it or its table is missing."""
+    try:
+        schema = conn.adbc_get_table_schema(table, db_schema_filter=dataset)
+    except _manager.ProgrammingError as error:
+        if error.status_code != AdbcStatusCode.NOT_FOUND:
+            raise
+        return ""
+    types = {field.name.lower(): field.metadata[b"BIGQUERY:type"].decode() for field in schema}
+    return str(types.get(column.lower(), ""))
+
+
 class Cursor(_manager.Cursor):  # type: ignore[no-redef]
     """A cursor on which a failed `DataFrame.to_sql` leaves the table as it was.
 
@@ -44,7 +58,7 @@ class Cursor(_manager.Cursor):  # type: ignore[no-redef]
         if isinstance(parameters, list | tuple | dict):
             check_parameters([parameters])
         super().execute(operation, parameters)
-        self._results.__class__ = Rows
+        use_rows(self)
         return self
 
     def executemany(self, operation: bytes | str, seq_of_parameters: Any) -> None:
@@ -56,11 +70,14 @@ class Cursor(_manager.Cursor):  # type: ignore[no-redef]
 
     def adbc_read_partition(self, partition: bytes) -> None:
         super().adbc_read_partition(partition)
-        self._results.__class__ = Rows
+        use_rows(self)
 
     def adbc_ingest(self, table_name: str, data: Any, mode: Any = "create", **target: Any) -> int:
         if to_sql := pandas_call("to_sql") or {}:
-            check_frame(to_sql["frame"], data)
+            stored = partial(
+                _stored_type, self.connection, table_name, target.get("db_schema_name")
+            )
+            data = checked_table(to_sql["frame"], data, stored)
         match to_sql.get("if_exists"):
             case "replace":
                 mode = "replace"
@@ -88,6 +105,9 @@ class Connection(_manager.Connection):  # type: ignore[no-redef]
     def adbc_get_objects(self, **filters: Any) -> Any:
         # pandas gives names for patterns, and no schema where it means the connection's.
         if pandas_call("has_table"):
+            # This is the last call before pandas converts the frame.
+            if to_sql := pandas_call("to_sql"):
+                check_frame_inferable(to_sql["frame"])
             if not filters.get("db_schema_filter"):
                 filters["catalog_filter"] = self.adbc_current_catalog
                 filters["db_schema_filter"] = _NO_DATASET

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from adbc_driver_bigquery import dbapi
 from adbc_driver_bigquery._progress import Progress
+from adbc_driver_bigquery._rows import reader_of
 
 if TYPE_CHECKING:
     import pandas
@@ -111,10 +112,18 @@ def write_frame(
         "add_columns": "true" if add_columns else None,
     }
     given = {f"bigquery.ingest.{key}": value for key, value in options.items() if value}
-    rows = _as_arrow(frame)
+    table = table.replace("`", "")
+    declared = {name.lower(): kind for name, kind in (column_types or {}).items()}
     with _cursor(conn, given) as cursor:
+
+        def target_type(name: str) -> str:
+            stored = dbapi._stored_type(cursor.connection, table, None, name)
+            wanted = declared.get(name.lower(), "")
+            return (wanted or stored) if mode == "replace" else (stored or wanted)
+
+        rows = _as_arrow(frame, target_type)
         standard = mode if mode in ("create", "replace") else "create_append"
-        return cursor.adbc_ingest(table.replace("`", ""), rows, standard)
+        return cursor.adbc_ingest(table, rows, standard)
 
 
 def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
@@ -161,10 +170,7 @@ def _watched(read: Callable[[], Any], cursor: dbapi.Cursor, line: Progress) -> A
 def _read(
     cursor: dbapi.Cursor, sql: str, params: Parameters, line: Progress, collect: Collector
 ) -> Any:
-    results = cursor.execute(sql, params)._results
-    assert results is not None
-    # Unlike that of `fetch_record_batch`, this reader's errors have their status and details.
-    reader = results.reader
+    reader = reader_of(cursor.execute(sql, params))
     line.total = int((reader.schema.metadata or {}).get(b"BIGQUERY:total_rows", 0))
     return collect(line.count(reader), reader.schema, line.total)
 
@@ -196,12 +202,12 @@ def _check_polars_holds(name: str, kind: pa.DataType) -> None:
         _check_polars_holds(name, kind.field(position).type)
 
 
-def _as_arrow(frame: Any) -> Any:
+def _as_arrow(frame: Any, target_type: Callable[[str], str]) -> Any:
     # A frame's library has been imported by whoever made it.
     if (pd := sys.modules.get("pandas")) and isinstance(frame, pd.DataFrame | pd.Series):
         from adbc_driver_bigquery._pandas import to_arrow
 
-        frame = to_arrow(pd.DataFrame(frame))
+        frame = to_arrow(pd.DataFrame(frame), target_type)
     if (pl := sys.modules.get("polars")) and isinstance(frame, pl.DataFrame | pl.LazyFrame):
         # Polars would export their addresses.
         if objects := [name for name, kind in frame.collect_schema().items() if kind == pl.Object]:

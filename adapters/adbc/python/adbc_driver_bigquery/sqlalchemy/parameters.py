@@ -14,7 +14,7 @@ from sqlalchemy.engine import Dialect
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from adbc_driver_bigquery._objects import check_objects
+from adbc_driver_bigquery._objects import check_inferable, check_objects
 from adbc_driver_bigquery._stack import inserted_dtypes
 from adbc_driver_bigquery.sqlalchemy import types as own
 from adbc_driver_bigquery.sqlalchemy.types import Type
@@ -94,6 +94,8 @@ def _array(name: str, type_: Type, values: list[Any], dialect: Dialect) -> Any:
         return pa.StructArray.from_arrays(arrays, fields=fields, mask=_nulls(values))
     values = [_number(name, type_, value) for value in values]
     declared = _scalar(type_, [value for value in values if value is not None])
+    if declared is None:
+        check_inferable(f"`{name}`", values)
     array = pa.array(values, declared)
     check_objects(name, values, array, may_mix=declared is not None)
     return array
