@@ -3,6 +3,7 @@ package bigquery.jdbc;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -48,14 +49,19 @@ final class Library {
 
     private static void loadFromJar() throws SQLException {
         String platform = platform();
-        String parent = System.getProperty(FOLDER_PROPERTY, System.getProperty("java.io.tmpdir"));
+        String parent = System.getProperty(FOLDER_PROPERTY, temporaryFolder());
         String advice = "name another folder in the system property " + FOLDER_PROPERTY;
+        if (!canLoadFrom(parent)) {
+            throw failure("Java loads no library from " + parent + ", whose name is outside the system's character"
+                    + " set; " + advice, null);
+        }
         try (InputStream packed = Library.class.getResourceAsStream(resource(platform, NAME))) {
             if (packed == null) {
                 throw failure("this jar has no native library for " + platform + ", but for " + packedPlatforms()
                         + "; use a jar that has one, or name a library in the system property " + FILE_PROPERTY, null);
             }
-            // The folder is new and only its owner can enter it, so nobody else can swap the file.
+            // The folder is new, and only its owner can enter it or, on Windows, change what the owner puts there. So
+            // nobody else can swap the file.
             Path folder = Files.createTempDirectory(Path.of(parent), FOLDER_PREFIX).toAbsolutePath();
             try {
                 Files.copy(packed, folder.resolve(NAME));
@@ -68,8 +74,25 @@ final class Library {
         } catch (IOException | InvalidPathException e) {
             throw failure("can't unpack the native library into " + parent + " (" + e + "); " + advice, e);
         } catch (UnsatisfiedLinkError e) {
+            String ban = platform.startsWith("windows") ? " is barred by a policy, " : " is mounted noexec, ";
             throw failure("can't load the native library for " + platform + " (" + e.getMessage() + "); if " + parent
-                    + " is mounted noexec, " + advice, e);
+                    + ban + advice, e);
+        }
+    }
+
+    /** Windows' own has the user's name in it, which may be in any script. Every user may write to ProgramData. */
+    private static String temporaryFolder() {
+        String own = System.getProperty("java.io.tmpdir");
+        String common = System.getenv("ProgramData");
+        return common == null || canLoadFrom(own) ? own : common;
+    }
+
+    /** The JVM passes a library's path on in the system's character set, which on Windows is a code page. */
+    private static boolean canLoadFrom(String folder) {
+        try {
+            return Charset.forName(System.getProperty("sun.jnu.encoding")).newEncoder().canEncode(folder);
+        } catch (IllegalArgumentException unknownCharset) {
+            return true;
         }
     }
 
