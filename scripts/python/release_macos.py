@@ -1,0 +1,59 @@
+"""What linking for macOS needs: install names, and frameworks on a machine with no SDK."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+from release_crates import linked_crates
+from release_targets import Target
+
+# A symbol is bound to the framework whose stub lists it, and each of these crates declares those
+# of one. So a stub lists its crate's declarations, of which the linker takes the undefined ones.
+FRAMEWORKS = {"core-foundation-sys": "CoreFoundation", "security-framework-sys": "Security"}
+DECLARATION = re.compile(r'\b(?:fn|static(?: mut)?) (\w+)|link_name = "([^"]+)"')
+
+# Left alone, a library's install name is the path at which it was linked.
+WRAPPER = """#!/bin/sh
+case " $* " in *" --crate-type cdylib "*)
+  set -- "$@" "-Clink-arg=-Wl,-install_name,@rpath/lib$CARGO_CRATE_NAME.dylib"
+esac
+exec "$@" {search}
+"""
+
+
+def rustc_wrapper(target: Target, folder: Path, needs_stubs: bool) -> Path:
+    """Adds flags for our own crates alone, where RUSTFLAGS would compile every dependency anew."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if needs_stubs:
+        write_stubs(target, folder)
+    search = shlex.quote(f"-Lframework={folder}") if needs_stubs else ""
+    # Cargo knows a wrapper by its path, so each way of linking has its own.
+    wrapper = folder / ("rustc-with-stubs" if needs_stubs else "rustc-with-sdk")
+    wrapper.write_text(WRAPPER.format(search=search))
+    wrapper.chmod(0o755)
+    return wrapper
+
+
+def write_stubs(target: Target, folder: Path) -> None:
+    crates = linked_crates(target)
+    for crate_name, name in FRAMEWORKS.items():
+        symbols = {
+            f"_{declared or renamed}"
+            for crate in crates
+            if crate.name == crate_name
+            for source in (crate.folder / "src").rglob("*.rs")
+            for declared, renamed in DECLARATION.findall(source.read_text(encoding="utf-8"))
+        }
+        stub = folder / f"{name}.framework" / f"{name}.tbd"
+        stub.parent.mkdir(exist_ok=True)
+        stub.write_text(
+            "--- !tapi-tbd\n"
+            "tbd-version: 4\n"
+            "targets: [ arm64-macos ]\n"
+            f"install-name: '/System/Library/Frameworks/{name}.framework/Versions/A/{name}'\n"
+            "exports:\n"
+            "  - targets: [ arm64-macos ]\n"
+            f"    symbols: {json.dumps(sorted(symbols))}\n"
+            "...\n"
+        )
