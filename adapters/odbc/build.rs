@@ -4,7 +4,5 @@ fn main() {
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         // The driver manager exports the same names, and must not stand in for ours.
         println!("cargo::rustc-link-arg-cdylib=-Wl,-Bsymbolic");
-        // It also unloads a driver after its last connection, while our threads still run.
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     }
 }

@@ -122,7 +122,8 @@ pub(crate) async fn read_file(path: PathBuf, setting: &str) -> Result<(Vec<u8>, 
     }
 }
 
-/// Counts bytes as they come, because pipes and devices report no size.
+/// Text, in UTF-8 if it had a byte order mark. Counts bytes as they come, because pipes and devices
+/// report no size.
 pub(crate) fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
     let limit = LARGEST_FILE_KIB * 1024;
     let mut bytes = Vec::new();
@@ -132,5 +133,5 @@ pub(crate) fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
             "it is larger than {LARGEST_FILE_KIB} KiB, so it is no key or token"
         )));
     }
-    Ok(bytes)
+    Ok(bigquery_os::without_byte_order_mark(bytes))
 }

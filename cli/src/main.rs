@@ -37,6 +37,7 @@ mod show;
 mod update;
 mod wait;
 
+use std::panic::resume_unwind;
 use std::process::ExitCode;
 
 use context::Context;
@@ -80,6 +81,21 @@ commands! {
 }
 
 fn main() -> ExitCode {
+    // What the main thread has on Linux and macOS. On Windows it has an eighth of that.
+    const STACK_BYTES: usize = 8 << 20;
+    if !cfg!(windows) {
+        return start();
+    }
+    match std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(start)
+    {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+        Err(error) => no_threads(&error),
+    }
+}
+
+fn start() -> ExitCode {
     let invocation = match args::parse() {
         Ok(invocation) => invocation,
         Err(failure) => return marked(failure.report()),
@@ -88,13 +104,15 @@ fn main() -> ExitCode {
     // readers and the wait for a signal run on the workers.
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
-        Err(error) => {
-            return marked(Failure::Other(format!("can't start threads: {error}")).report());
-        }
+        Err(error) => return no_threads(&error),
     };
     let code = marked(runtime.block_on(run(invocation)));
     runtime.shutdown_background();
     code
+}
+
+fn no_threads(error: &std::io::Error) -> ExitCode {
+    marked(Failure::Other(format!("can't start threads: {error}")).report())
 }
 
 fn marked(code: ExitCode) -> ExitCode {

@@ -7,11 +7,9 @@ use futures_util::stream::{self, Stream, StreamExt};
 /// Each has the same number on every Unix.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Signal {
-    #[cfg(unix)]
     Hangup = 1,
     /// Ctrl-C.
     Interrupt = 2,
-    #[cfg(unix)]
     Terminate = 15,
 }
 
@@ -27,7 +25,8 @@ impl Signal {
 pub fn catch() -> io::Result<impl Stream<Item = Signal> + Unpin> {
     use tokio::signal::unix::{self, SignalKind};
 
-    let hangup = would_hangup_kill().then_some(Signal::Hangup);
+    // Catching it would undo `nohup`.
+    let hangup = (!bigquery_os::is_hangup_ignored()).then_some(Signal::Hangup);
     let mut caught = Vec::new();
     for signal in [Signal::Interrupt, Signal::Terminate]
         .into_iter()
@@ -39,18 +38,24 @@ pub fn catch() -> io::Result<impl Stream<Item = Signal> + Unpin> {
     Ok(stream::select_all(caught))
 }
 
+/// The console's events, each as the signal that it is most like.
 #[cfg(windows)]
 pub fn catch() -> io::Result<impl Stream<Item = Signal> + Unpin> {
-    let mut presses = tokio::signal::windows::ctrl_c()?;
-    Ok(stream::poll_fn(move |task| presses.poll_recv(task)).map(|()| Signal::Interrupt))
-}
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
-/// Under `nohup` it is ignored, and catching it would undo that. Only Linux tells without unsafe
-/// code, so elsewhere the signal is left as it is.
-#[cfg(unix)]
-fn would_hangup_kill() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = ignored.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
-    ignored.is_some_and(|mask| mask & (1 << (Signal::Hangup as u8 - 1)) == 0)
+    // Each kind of event has a type of its own.
+    macro_rules! caught {
+        ($listen:ident, $signal:expr) => {{
+            let mut arrivals = $listen()?;
+            stream::poll_fn(move |task| arrivals.poll_recv(task))
+                .map(|()| $signal)
+                .boxed()
+        }};
+    }
+    Ok(stream::select_all([
+        caught!(ctrl_c, Signal::Interrupt),
+        caught!(ctrl_break, Signal::Terminate),
+        caught!(ctrl_shutdown, Signal::Terminate),
+        caught!(ctrl_close, Signal::Hangup),
+    ]))
 }

@@ -42,7 +42,7 @@ fn standard_input() -> Result<String, Failure> {
     let problem = match input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes) {
         Err(error) => format!("can't be read: {error}"),
         Ok(length) if length > MAX_BYTES => format!("is longer than {MAX_MEGABYTES} MB"),
-        Ok(_) => match String::from_utf8(bytes) {
+        Ok(_) => match String::from_utf8(bigquery_os::without_byte_order_mark(bytes)) {
             Ok(text) => return Ok(text),
             Err(error) => format!("is not UTF-8: {error}"),
         },

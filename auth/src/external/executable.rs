@@ -15,6 +15,8 @@ use crate::settings::variable;
 use crate::{Error, ErrorKind, Secret};
 
 const PERMISSION: &str = "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES";
+#[cfg(windows)]
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
 pub(super) struct Executable {
     program: String,
@@ -90,7 +92,11 @@ impl Executable {
 
     /// Tokio's own processes would install a signal handler in the host program.
     async fn run(&self) -> std::io::Result<(ExitStatus, Vec<u8>)> {
-        let child = Command::new(&self.program)
+        let mut command = Command::new(&self.program);
+        // Under a host such as Excel, each run would flash a console.
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
+        let child = command
             .args(&self.arguments)
             .envs(self.variables.clone())
             .stdin(Stdio::null())

@@ -32,6 +32,14 @@ pub async fn sign_in(settings: &Settings) -> Grant {
     server.grants().remove(0)
 }
 
+#[tokio::test]
+async fn a_key_file_may_be_saved_as_powershell_saves_it() {
+    let (file, text) = (file_holding(""), format!("\u{feff}{}\r\n", key_json("é@p")));
+    let saved = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    std::fs::write(&file, saved).unwrap();
+    assert_eq!(sign_in(&with_file(file.path())).await.claims["iss"], "é@p");
+}
+
 /// Returns all that a user could print about the failure.
 pub async fn assert_invalid(settings: &Settings, cause: &str) -> String {
     let outcome = Authenticator::new(settings, TokenServer::issuing(3600)).await;

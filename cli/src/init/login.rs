@@ -99,7 +99,8 @@ async fn ask_path(input: &mut Input, question: &str) -> Result<PathBuf, Failure>
     loop {
         let answer = input.ask(question).await?;
         let typed = answer.trim_matches(['\'', '"']);
-        match typed.strip_prefix("~/").zip(std::env::home_dir()) {
+        let in_home = Path::new(typed).strip_prefix("~").ok();
+        match in_home.zip(std::env::home_dir()) {
             Some((rest, home)) => return Ok(home.join(rest)),
             None if typed.is_empty() => {}
             None => return Ok(typed.into()),

@@ -37,8 +37,8 @@ impl Input {
         let failure = |why| Failure::Other(format!("can't read {path}: {why}"));
         let file = (path != "-").then(|| File::open(path)).transpose();
         let file = file.map_err(failure)?;
-        let about = file.as_ref().and_then(|file| file.metadata().ok());
-        let length = about.filter(|it| it.is_file()).map(|it| it.len());
+        let regular = file.as_ref().filter(|file| bigquery_os::is_regular(file));
+        let length = regular.and_then(|file| Some(file.metadata().ok()?.len()));
         let mut bytes: Bytes = match file {
             Some(file) => Box::new(file),
             None => Box::new(io::stdin()),

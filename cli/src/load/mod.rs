@@ -71,10 +71,11 @@ struct Request<'a> {
 pub async fn run(context: &Context) -> Result<(), Failure> {
     let flags = &context.flags;
     let table: TableName = flags.text(TABLE).unwrap_or_default().parse()?;
-    let (paths, schema) = sources::split(flags.all(SOURCE).collect(), flags)?;
+    let (paths, schema) = sources::split(flags.all(SOURCE), flags)?;
+    let paths = Vec::from_iter(paths.iter().map(String::as_str));
     let config = context.config()?;
     let progress = Progress::start(context, "Loading", Unit::Bytes);
-    let local = paths.iter().filter(|path| !path.contains("://"));
+    let local = paths.iter().filter(|path| !sources::is_uri(path));
     if ![0, paths.len()].contains(&local.clone().count()) {
         return Failure::usage("one load takes local files or gs:// URIs, not both");
     }

@@ -63,22 +63,55 @@ impl Format {
 
 /// The paths or URIs, and the schema, which the last argument may be.
 pub fn split<'a>(
-    mut arguments: Vec<&'a str>,
+    arguments: impl Iterator<Item = &'a str>,
     flags: &Flags,
-) -> Result<(Vec<&'a str>, Option<TableSchema>), Failure> {
-    let last = match arguments[..] {
+) -> Result<(Vec<String>, Option<TableSchema>), Failure> {
+    let mut arguments = Vec::from_iter(arguments.flat_map(expand));
+    let last = match &arguments[..] {
         [first, .., last] if !is_data(last, first) => arguments.pop(),
         _ => None,
     };
+    let last = last.as_deref();
     let schema = match (last.filter(|it| !it.is_empty()), flags.filled(SCHEMA)) {
         (Some(_), Some(_)) => return Failure::usage("the schema is given twice"),
         (argument, flag) => argument.or(flag).map(layout::schema).transpose()?,
     };
-    let paths = |argument: &'a str| match Path::new(argument).exists() {
+    let paths = |argument: String| match Path::new(&argument).exists() {
         true => vec![argument],
-        false => argument.split(',').map(str::trim).collect(),
+        false => argument
+            .split(',')
+            .map(str::trim)
+            .flat_map(expand)
+            .collect(),
     };
     Ok((arguments.into_iter().flat_map(paths).collect(), schema))
+}
+
+/// A drive's letter is no scheme.
+pub fn is_uri(path: &str) -> bool {
+    path.find("://").is_some_and(|scheme| scheme > 1)
+}
+
+/// What `*` and `?` match, since Windows' shells leave that to the program. As in a Unix shell, the
+/// names are sorted, hidden ones are left out, and a pattern that matches nothing stays as it is.
+fn expand(argument: &str) -> Vec<String> {
+    let matches = || {
+        let options = glob::MatchOptions {
+            case_sensitive: !cfg!(windows),
+            require_literal_separator: true,
+            require_literal_leading_dot: true,
+        };
+        let paths = glob::glob_with(&argument.replace('[', "[[]"), options).ok()?;
+        // A folder that can't be listed fails the load, which must not pass for whole without it.
+        let names = paths.map(|path| path.ok()?.into_os_string().into_string().ok());
+        names.collect::<Option<Vec<_>>>()
+    };
+    let is_pattern =
+        argument.contains(['*', '?']) && !is_uri(argument) && !Path::new(argument).exists();
+    let matches = is_pattern.then(matches).flatten();
+    matches
+        .filter(|names| !names.is_empty())
+        .unwrap_or_else(|| vec![argument.to_owned()])
 }
 
 /// Whether `path` is one more file like the `first`, and no schema.
@@ -91,7 +124,7 @@ fn is_data(path: &str, first: &str) -> bool {
     let format = Format::of_extension(path);
     let is_alike = format == Format::of_extension(first);
     match Path::new(path).metadata() {
-        _ if path.contains("://") => true,
+        _ if is_uri(path) => true,
         _ if format.is_some_and(|it| it != Format::Json) => true,
         Ok(file) if file.is_file() && is_alike => file.len() > SCHEMA_BYTES || !is_schema(),
         _ => false,

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 use std::sync::OnceLock;
 
 use flate2::Compression;
@@ -46,17 +46,18 @@ impl WholeFile {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        if existing
-            .as_ref()
-            .is_some_and(|existing| !existing.is_file())
-        {
+        if is_device(path) {
             return Ok(Self {
                 file: File::options().write(true).open(path)?,
                 gzip: None,
                 path: path.to_owned(),
                 temporary: None,
             });
+        }
+        let existing = fs::metadata(path).ok();
+        if cfg!(windows) && existing.is_some() {
+            // A file that is read-only, or open in Excel, can't be replaced. Say so before the query.
+            File::options().write(true).open(path)?;
         }
         // A link goes on pointing to the file.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
@@ -101,13 +102,32 @@ impl WholeFile {
     }
 }
 
+/// Whether something is there that isn't a regular file.
+fn is_device(path: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_default();
+    match path.components().next() {
+        // NUL has become `\\.\NUL`. It has no metadata, and asking for a pipe's would connect to it.
+        Some(Component::Prefix(prefix)) if let Prefix::DeviceNS(name) = prefix.kind() => {
+            !name.as_encoded_bytes().ends_with(b":")
+        }
+        // There /dev/stdout is no link, though it passes for the file that it was sent to.
+        _ if cfg!(target_os = "macos") && path.starts_with("/dev") => true,
+        _ => fs::metadata(path).is_ok_and(|existing| !existing.is_file()),
+    }
+}
+
 pub fn is_gzip(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }
 
 fn failure(path: &Path, why: &io::Error) -> Failure {
-    Failure::Other(format!("can't write {}: {}", path.display(), why.kind()))
+    // The whole error may name the temporary file. Some of Windows' have no kind.
+    let why = match why.raw_os_error() {
+        Some(_) if cfg!(windows) => why.to_string(),
+        _ => why.kind().to_string(),
+    };
+    Failure::Other(format!("can't write {}: {why}", path.display()))
 }
 
 pub fn is_stdout_a_file() -> bool {
@@ -115,7 +135,5 @@ pub fn is_stdout_a_file() -> bool {
     let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
     #[cfg(windows)]
     let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
-    handle
-        .and_then(|handle| File::from(handle).metadata())
-        .is_ok_and(|target| target.is_file())
+    handle.is_ok_and(|handle| bigquery_os::is_regular(&handle.into()))
 }

@@ -66,8 +66,7 @@ impl Settings {
 pub fn write_private(path: &Path, content: &[u8]) -> Result<(), Failure> {
     let write = || {
         let folder = create_folder_of(path)?;
-        // A temporary file is private from its start.
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, bigquery_os::create_private)?;
         file.write_all(content)?;
         file.as_file().sync_all()?;
         std::io::Result::Ok(file.persist(path)?)
@@ -77,7 +76,7 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<(), Failure> {
         .map_err(|why| Failure::Other(format!("can't write {}: {why}", path.display())))
 }
 
-/// Any folder that has to be made for it is its owner's alone.
+/// On Unix, any folder that has to be made for it is its owner's alone.
 pub fn create_folder_of(path: &Path) -> std::io::Result<&Path> {
     let folder = path.parent().unwrap_or(".".as_ref());
     let mut folders = std::fs::DirBuilder::new();

@@ -1,6 +1,5 @@
 //! The prompt: editing, and the history.
 
-use std::fs::OpenOptions;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
@@ -100,10 +99,10 @@ impl Editor {
 /// Left to rustyline, two shells that both found no file would each empty it.
 fn create_private(path: &Path) -> io::Result<()> {
     saved::create_folder_of(path)?;
-    let mut file = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-    file.create(true).append(true).open(path).map(drop)
+    match bigquery_os::create_private(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
 }
 
 fn unusable(error: ReadlineError) -> Failure {

@@ -4,11 +4,14 @@
 #[cfg(unix)]
 use std::io::{self, Write};
 
+#[cfg(windows)]
+pub use bigquery_os::ConsoleMode as Modes;
 #[cfg(unix)]
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
+#[cfg(unix)]
 #[derive(Clone)]
-pub struct Modes(#[cfg(unix)] Termios);
+pub struct Modes(Termios);
 
 #[cfg(unix)]
 impl Modes {
@@ -22,14 +25,4 @@ impl Modes {
         tcsetattr(io::stdin(), OptionalActions::Now, &self.0).ok();
         writeln!(io::stderr(), "{END_BRACKETED_PASTE}").ok();
     }
-}
-
-/// No signal ends the shell at its prompt here.
-#[cfg(not(unix))]
-impl Modes {
-    pub fn save() -> Option<Self> {
-        None
-    }
-
-    pub fn restore(&self) {}
 }

@@ -11,6 +11,7 @@ mod insert;
 mod invocation;
 mod jobs;
 mod load;
+mod platforms;
 mod query;
 mod scripts;
 mod shell;

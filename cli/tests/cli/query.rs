@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use bigquery_conformance::server::{Call, Code, Fault, Outcome, Server, Table, Value, ids, row};
+use bigquery_conformance::server::{Call, Code, Fault, Server, Table, Value, ids, row};
 use bigquery_driver::serde_json::{Value as Json, json};
 
 use crate::fixture::*;
@@ -280,10 +280,13 @@ fn bqs_other_formats_and_the_one_for_spreadsheets() {
     assert_eq!(printed(table(), "pretty"), printed(table(), "table"));
 }
 
-#[cfg(unix)]
+/// It reads the screen after the program has ended, by when macOS may have dropped the text.
+#[cfg(target_os = "linux")]
 #[test]
 fn a_terminal_gets_some_rows_their_total_and_each_result_of_a_script() {
     use std::io::{BufRead, BufReader};
+
+    use bigquery_conformance::server::Outcome;
 
     let (server, script) = (Server::start(), "SELECT 1; SELECT 2");
     server.on(

@@ -14,8 +14,8 @@ use crate::fixture::{Ended, SQL, bqsql, query, run, serving};
 
 /// The side that a person sees, and the side that a program gets.
 pub fn terminal() -> (File, File) {
-    let screen =
-        pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    rustix::io::fcntl_setfd(&screen, rustix::io::FdFlags::CLOEXEC).unwrap();
     pty::grantpt(&screen).unwrap();
     pty::unlockpt(&screen).unwrap();
     let name = pty::ptsname(&screen, Vec::new()).unwrap();
@@ -38,7 +38,12 @@ pub fn press_ctrl_c(child: &Child) {
 /// Starts the command with SIGHUP ignored or not, whatever the tests were started with.
 fn with_hangup(command: &Command, handling: &str) -> Command {
     let mut wrapped = Command::new("env");
-    wrapped.arg(format!("--{handling}-signal=HUP"));
+    // Only GNU's env can undo an ignored signal.
+    if cfg!(target_os = "linux") {
+        wrapped.arg(format!("--{handling}-signal=HUP"));
+    } else if handling == "ignore" {
+        wrapped.args(["sh", "-c", r#"trap '' HUP; exec "$@""#, "sh"]);
+    }
     wrapped.arg(command.get_program()).args(command.get_args());
     for (name, value) in command.get_envs() {
         match value {

@@ -44,7 +44,12 @@ impl Home {
                 next: OnceLock::new(),
             })
         };
-        let mut generation = FIRST.get_or_init(start);
+        let mut generation = FIRST.get_or_init(|| {
+            // The threads never end, but a driver manager unloads a library after its last
+            // connection, and the JVM with its class loader.
+            bigquery_os::stay_loaded();
+            start()
+        });
         // Only the last can be this process's: a dead ancestor's id may have been used again.
         while generation.process != process || generation.next.get().is_some() {
             generation = generation.next.get_or_init(start);

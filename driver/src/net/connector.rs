@@ -1,5 +1,7 @@
 //! Opens sockets, with TLS for `https`.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -138,6 +140,8 @@ impl Trust {
         let build = || {
             let mut roots = self.extra_roots.clone();
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+            #[cfg(windows)]
+            roots.extend(googles_roots());
             // Named here, since an application may enable two providers or install none.
             let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
             Ok(ClientConfig::builder_with_provider(provider)
@@ -149,14 +153,34 @@ impl Trust {
     }
 }
 
+/// Windows fetches a root only when its own TLS first needs it, so a new machine may lack these.
+#[cfg(windows)]
+fn googles_roots() -> impl Iterator<Item = rustls::pki_types::TrustAnchor<'static>> {
+    let roots = webpki_roots::TLS_SERVER_ROOTS.iter().cloned();
+    roots.filter(|root| String::from_utf8_lossy(&root.subject).contains("Google Trust Services"))
+}
+
 fn read_roots(path: &Path) -> Result<RootCertStore, BoxError> {
     let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(path)? {
+    let pem = bigquery_os::without_byte_order_mark(read_pem(path)?);
+    for certificate in CertificateDer::pem_slice_iter(&pem) {
         roots.add(certificate?)?;
     }
     match roots.is_empty() {
         true => Err("it holds no PEM certificate".into()),
         false => Ok(roots),
+    }
+}
+
+fn read_pem(path: &Path) -> Result<Vec<u8>, BoxError> {
+    // Many times a whole system's roots. A device may have no end.
+    const MAX_MIB: u64 = 16;
+    let mut pem = Vec::new();
+    let mut file = File::open(path)?.take(MAX_MIB << 20);
+    file.read_to_end(&mut pem)?;
+    match file.limit() {
+        0 => Err(format!("it is larger than {MAX_MIB} MiB").into()),
+        _ => Ok(pem),
     }
 }
 
@@ -174,4 +198,11 @@ impl Service<Uri> for Connector {
     fn call(&mut self, uri: Uri) -> Self::Future {
         Box::pin(self.clone().connect(uri))
     }
+}
+
+#[cfg(all(test, windows))]
+#[test]
+fn googles_roots_are_found_among_mozillas() {
+    let is_first = |subject: &[u8]| subject.ends_with(b"GTS Root R1");
+    assert!(googles_roots().any(|root| is_first(&root.subject)));
 }

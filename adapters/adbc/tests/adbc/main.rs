@@ -5,6 +5,7 @@ mod ingest;
 mod options;
 mod statements;
 mod transactions;
+mod unloading;
 mod values;
 
 use std::sync::Arc;

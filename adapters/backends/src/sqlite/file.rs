@@ -1,6 +1,7 @@
 //! The database that a URL names.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bigquery_driver::sql::Dialect;
 use bigquery_driver::{Error, ErrorKind, Result, async_trait};
@@ -14,7 +15,7 @@ use crate::shared::{Catalogue, Database, Engine};
 pub struct File {
     /// A path, or one of SQLite's own URIs.
     name: PathBuf,
-    scratch: Option<TempDir>,
+    scratch: Option<Arc<TempDir>>,
 }
 
 impl File {
@@ -62,7 +63,7 @@ impl File {
         create.write(true).create_new(true).open(&name)?;
         Ok(Self {
             name,
-            scratch: Some(folder),
+            scratch: Some(Arc::new(folder)),
         })
     }
 }
@@ -78,15 +79,15 @@ impl Database for File {
     }
 
     async fn open(&self) -> Result<Box<dyn Engine>> {
-        let (name, is_scratch) = (self.name.clone(), self.scratch.is_some());
+        let (name, scratch) = (self.name.clone(), self.scratch.clone());
         let open = move || {
             let connection = Connection::open_with_flags(name, OpenFlags::default())?;
             connection.execute_batch("PRAGMA foreign_keys = ON")?;
-            if is_scratch {
+            if scratch.is_some() {
                 connection.pragma_update(None, "journal_mode", "WAL")?;
                 connection.pragma_update(None, "synchronous", "OFF")?;
             }
-            Sqlite::new(connection)
+            Sqlite::new(connection, scratch)
         };
         Ok(Box::new(blocking(move || open().map_err(failure)).await?))
     }

@@ -41,6 +41,8 @@ struct Sqlite {
     connection: Arc<Mutex<Connection>>,
     brake: Arc<Flag>,
     was_read_only: bool,
+    /// Dropped after the connection, since Windows can't delete a database that is open.
+    _scratch: Option<Arc<tempfile::TempDir>>,
 }
 
 /// `work` starts at once.
@@ -53,7 +55,10 @@ fn blocking<T: Send + 'static>(
 }
 
 impl Sqlite {
-    fn new(mut connection: Connection) -> rusqlite::Result<Self> {
+    fn new(
+        mut connection: Connection,
+        scratch: Option<Arc<tempfile::TempDir>>,
+    ) -> rusqlite::Result<Self> {
         let brake = Arc::new(Flag::default());
         let must_stop = |flag: Arc<Flag>| Some(move || flag.0.load(Ordering::SeqCst));
         connection.progress_handler(1000, must_stop(Arc::clone(&brake)))?;
@@ -64,6 +69,7 @@ impl Sqlite {
             connection: Arc::new(Mutex::new(connection)),
             brake,
             was_read_only: false,
+            _scratch: scratch,
         })
     }
 

@@ -2,3 +2,4 @@
 
 mod jdbc_keys;
 mod routines;
+mod stack;

@@ -279,6 +279,17 @@ fn an_executable_runs_only_if_allowed_and_within_its_time() {
     world.expect_json(&running("exit 1", 30_000), &allowed, ROWS);
 }
 
+#[cfg(windows)]
+#[test]
+fn an_executable_may_be_a_batch_file_with_a_space_in_its_path() {
+    let world = World::start();
+    let allowed = [("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "1")];
+    let answer = json!({ "version": 1, "success": true, "id_token": "hush-subject" });
+    let script = world.file(r"my tools\token.cmd", format!("@echo {answer}\r\n"));
+    let source = json!({ "executable": { "command": format!(r#""{script}" a"#) } });
+    world.expect_json(&world.external(source), &allowed, ROWS);
+}
+
 #[cfg(unix)]
 #[test]
 fn an_executables_command_is_split_as_a_shell_does() {

@@ -1,8 +1,0 @@
-//! How the library is linked.
-
-fn main() {
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
-        // A driver manager may unload a driver while its threads still run.
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
-    }
-}
