@@ -130,9 +130,10 @@ def check_wheel(machine: Machine, python: list[str | Path], packages: Path) -> N
     expect("ADBC's driver manager finds it by its manifest", answer, ANSWER)
 
 
-def check_jar(machine: Machine, java: Path) -> None:
+def check_jar(machine: Machine, java: Path, *flags: str) -> None:
     client, request = machine.folder / "clients" / "Client.java", machine.folder / "request.txt"
-    answer = machine.run(java, "-cp", machine.downloads / JAR.name, client, machine.url, request)
+    jar = machine.downloads / JAR.name
+    answer = machine.run(java, *flags, "-cp", jar, client, machine.url, request)
     expect("Java queries through the jar", answer, ANSWER)
 
 
@@ -180,7 +181,10 @@ def under_wine(machine: Machine) -> None:
     what = f"pyodbc sends and gets {len(LONG_TEXT):,} characters through a DSN that bqsql installed"
     expect(what, answer, ANSWER)
     check_wheel(with_packages, [python], packages)
-    check_jar(machine, java)
+    # Java's own random numbers start from the list of network adapters, which Wine may not give.
+    providers = machine.folder / "java.security"
+    providers.write_text("security.provider.1=SunMSCAPI\nsecurity.provider.2=SUN\n")
+    check_jar(machine, java, f"-Djava.security.properties={machine.spell(providers)}")
 
 
 def under_qemu(machine: Machine) -> None:

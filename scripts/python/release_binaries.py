@@ -17,8 +17,9 @@ lief.logging.disable()
 SYSTEM_LIBRARY = {
     "linux": r"lib(c|dl|m|pthread|rt|util)\.so\.\d|ld-linux-(x86-64|aarch64)\.so\.\d",
     "macos": r"/usr/lib/lib(System\.B|iconv\.2|charset\.1)\.dylib|/System/Library/Frameworks/.*",
-    "windows": r"(?i)(api-ms-win-[\w-]+|advapi32|bcrypt|bcryptprimitives|combase|crypt32|kernel32"
-    r"|msvcrt|ncrypt|ntdll|odbccp32|ole32|oleaut32|secur32|shell32|user32|userenv|ws2_32)\.dll",
+    "windows": r"(?i)(api-ms-win-[\w-]+|advapi32|bcrypt|bcryptprimitives|combase|crypt32|gdi32"
+    r"|kernel32|msvcrt|ncrypt|ntdll|odbccp32|ole32|oleaut32|secur32|shell32|user32|userenv"
+    r"|ws2_32)\.dll",
 }
 # From Apple's cs_blobs.h.
 EMBEDDED_SIGNATURE, CODE_DIRECTORY, AD_HOC, SHA256 = 0xFADE0CC0, 0xFADE0C02, 0x2, 2
