@@ -2,7 +2,12 @@
 
 use crate::codes::*;
 use crate::diagnostics::{Problem, Result};
-use crate::ffi::Answer;
+use crate::ffi::{Answer, Unit, Wide};
+
+/// iODBC asks for this since 3.52.14, and converts if the application's wide text is another.
+const SQL_ATTR_DRIVER_UNICODE_TYPE: i32 = 1065;
+const SQL_DM_CP_UTF16: i32 = 1;
+const SQL_DM_CP_UCS4: i32 = 3;
 
 pub struct Environment {
     pub version: i32,
@@ -30,6 +35,8 @@ impl Environment {
     pub fn get(&self, attribute: i32) -> Result<Answer> {
         match attribute {
             SQL_ATTR_ODBC_VERSION => Ok(Answer::Int(self.version)),
+            SQL_ATTR_DRIVER_UNICODE_TYPE if Wide::bytes() == 4 => Ok(Answer::Int(SQL_DM_CP_UCS4)),
+            SQL_ATTR_DRIVER_UNICODE_TYPE => Ok(Answer::Int(SQL_DM_CP_UTF16)),
             SQL_ATTR_OUTPUT_NTS => Ok(Answer::Int(SQL_TRUE)),
             SQL_ATTR_CONNECTION_POOLING | SQL_ATTR_CP_MATCH => Ok(Answer::Int(0)),
             _ => Err(Problem::unknown_attribute(attribute)),

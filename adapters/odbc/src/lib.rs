@@ -1,9 +1,10 @@
-//! An ODBC 3.8 driver for BigQuery, `libbigquery_odbc.so`. It has no Rust interface.
+//! An ODBC 3.8 driver for BigQuery. It has no Rust interface.
 //!
 //! Imports run down these layers:
 //!
 //! 1. `exports` takes each call, and finds its object in `handle`.
 //! 2. Connections, statements and descriptors do the work, with values that `convert` makes.
+//!    On Windows, `setup` keeps data sources.
 //! 3. `ffi` has every type that touches the application's memory.
 //! 4. `codes` and `diagnostics` serve them all.
 //!
@@ -21,6 +22,8 @@ mod exports;
 #[allow(unsafe_code, reason = "it follows those pointers")]
 mod ffi;
 mod handle;
+#[cfg(windows)]
+mod setup;
 mod statement;
 
 use bigquery_xdbc::lock;

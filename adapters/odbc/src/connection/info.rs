@@ -72,6 +72,8 @@ impl Connection {
 
 fn text(kind: i32) -> Option<&'static str> {
     Some(match kind {
+        SQL_DRIVER_NAME if cfg!(windows) => "bigquery_odbc.dll",
+        SQL_DRIVER_NAME if cfg!(target_os = "macos") => "libbigquery_odbc.dylib",
         SQL_DRIVER_NAME => "libbigquery_odbc.so",
         SQL_DRIVER_ODBC_VER => "03.80",
         SQL_DBMS_NAME | SQL_SERVER_NAME => facts::PRODUCT,

@@ -47,7 +47,7 @@ pub fn value(bytes: Vec<u8>, c_type: CType, target: &SqlType) -> Result<Value> {
             Err(Problem::new("22007", "the timestamp's date is 0000-00-00"))
         }
         (Text(text) | Exact(text), SqlType::String) => Ok(Value::String(text)),
-        (Bytes(bytes), SqlType::String) => decode(bytes, 1).map(Value::String),
+        (Bytes(bytes), SqlType::String) => decode(bytes, 0).map(Value::String),
         (Float(number), SqlType::String) => Ok(spelled(&Value::Float64(number))),
         (Moment(day, clock), SqlType::String) => Ok(spelled(&moment(
             day,
@@ -104,7 +104,7 @@ fn read(bytes: Vec<u8>, c_type: CType) -> Result<Given> {
         };
     }
     Ok(match c_type {
-        CType::Char | CType::Wide => Given::Text(decode(bytes, c_type.terminator())?),
+        CType::Char | CType::Wide(_) => Given::Text(decode(bytes, c_type.terminator())?),
         CType::Binary => Given::Bytes(bytes),
         CType::Signed(1) => exact!(i8),
         CType::Unsigned(1) | CType::Bit => exact!(u8),

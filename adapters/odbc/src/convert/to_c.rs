@@ -22,6 +22,7 @@ pub enum Fit {
     NotALiteral,
     WrongType,
     NoIndicator,
+    NotInCodePage,
 }
 
 impl Fit {
@@ -55,6 +56,10 @@ impl Fit {
             Self::LostFraction => ("01S07", "lost a fraction, or its time of day"),
             Self::OutOfRange => ("22003", "doesn't fit the C type or the buffer"),
             Self::NotALiteral => ("22018", "is text that doesn't spell a value of the C type"),
+            Self::NotInCodePage => (
+                "22018",
+                "has a character that the ANSI code page lacks; read it as SQL_C_WCHAR",
+            ),
             Self::WrongType => ("07006", "can't be converted to that C type"),
             Self::NoIndicator => ("22002", "is NULL, and there is no indicator to say so"),
         };
@@ -82,13 +87,13 @@ pub fn put(
         (Timestamp(at), CType::Binary | CType::Timestamp) => {
             return timestamp(at.naive_utc(), slot);
         }
-        (_, CType::Char | CType::Wide | CType::Binary) => {
+        (_, CType::Char | CType::Wide(_) | CType::Binary) => {
             let (text, least) = spelled(value);
             let unit = slot.c_type().terminator();
             if least > 0 && slot.capacity() < least * unit.max(1) + unit {
                 return Fit::OutOfRange;
             }
-            return varying(encode(&text, unit, scratch), slot, rest);
+            return self::text(&text, unit, slot, scratch, rest);
         }
         (_, CType::Date | CType::Time | CType::Timestamp) => return temporal(value, slot),
         (Bytes(_) | Date(_) | Time(_) | DateTime(_) | Timestamp(_), _) | (_, CType::Guid) => {
@@ -113,8 +118,23 @@ pub fn fixed<const N: usize>(slot: Slot, bytes: [u8; N]) -> Fit {
     Fit::Whole.if_put(slot.put_fixed(bytes))
 }
 
+/// `unit` is that of the slot's C type.
 #[inline(always)]
-pub fn varying(bytes: &[u8], slot: Slot, rest: Option<&mut Vec<u8>>) -> Fit {
+pub fn text(
+    text: &str,
+    unit: usize,
+    slot: Slot,
+    scratch: &mut Vec<u8>,
+    rest: Option<&mut Vec<u8>>,
+) -> Fit {
+    match encode(text, unit, scratch) {
+        Some(bytes) => varying(bytes, slot, rest),
+        None => Fit::NotInCodePage,
+    }
+}
+
+#[inline(always)]
+fn varying(bytes: &[u8], slot: Slot, rest: Option<&mut Vec<u8>>) -> Fit {
     let written = slot.put_varying(bytes);
     if bytes.len() + slot.c_type().terminator() <= slot.capacity()
         || slot.address().is_null() && rest.is_none()

@@ -4,10 +4,10 @@ use bigquery_xdbc::metadata::Name;
 
 use super::Statement;
 use crate::diagnostics::Result;
-use crate::ffi::Text;
+use crate::ffi::{Text, Unit};
 use crate::handle::Id;
 
-fn name<C>([catalog, schema, object]: [(Text<C>, i16); 3]) -> Result<Name> {
+fn name<C: Unit>([catalog, schema, object]: [(Text<C>, i16); 3]) -> Result<Name> {
     let read = |(text, length): (Text<C>, i16)| text.optional(length);
     Ok(Name {
         catalog: read(catalog)?,

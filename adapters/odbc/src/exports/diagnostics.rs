@@ -2,7 +2,7 @@
 
 use crate::codes::*;
 use crate::diagnostics::{Diagnostics, Done, Problem, Result};
-use crate::ffi::{Answer, Out, Reply, Text};
+use crate::ffi::{Answer, Out, Reply, Text, Unit, legible};
 use crate::handle::{self, Id};
 
 export! {
@@ -16,21 +16,21 @@ export! {
             };
             state.put(&record.state, 6_i16, Out::default(), notes)?;
             native.set(0);
-            message.put(&record.text(), capacity, length, notes).map(Done::from)
+            message.put(&legible::<C>(record.text()), capacity, length, notes).map(Done::from)
         })
     }
 
     fn SQLGetDiagField / SQLGetDiagFieldW(
         _kind: i16, id: Id, number: i16, field: i16, value: Reply<C>, capacity: i16, length: Out<i16>,
     ) {
-        handle::read_diagnostics(id, |diagnostics, notes| match answer(diagnostics, number, field.into())? {
+        handle::read_diagnostics(id, |diagnostics, notes| match answer::<C>(diagnostics, number, field.into())? {
             Some(answer) => value.put(answer, capacity, length, notes).map(Done::from),
             None => Ok(Done::NoData),
         })
     }
 }
 
-fn answer(diagnostics: &Diagnostics, number: i16, field: i32) -> Result<Option<Answer>> {
+fn answer<C: Unit>(diagnostics: &Diagnostics, number: i16, field: i32) -> Result<Option<Answer>> {
     let text = |text: &str| Answer::Text(text.to_owned());
     let of_header = match field {
         SQL_DIAG_NUMBER => Some(Answer::Int(diagnostics.count() as i32)),
@@ -52,7 +52,7 @@ fn answer(diagnostics: &Diagnostics, number: i16, field: i32) -> Result<Option<A
     let is_odbcs = state[2..].starts_with(['S', 'T']) || matches!(state, "HY107" | "HY109");
     Ok(Some(match field {
         SQL_DIAG_SQLSTATE => text(state),
-        SQL_DIAG_MESSAGE_TEXT => Answer::Text(record.text()),
+        SQL_DIAG_MESSAGE_TEXT => Answer::Text(legible::<C>(record.text())),
         SQL_DIAG_NATIVE => Answer::Int(0),
         SQL_DIAG_CLASS_ORIGIN if state.starts_with("IM") => text("ODBC 3.0"),
         SQL_DIAG_SUBCLASS_ORIGIN if state.starts_with("IM") || is_odbcs => text("ODBC 3.0"),

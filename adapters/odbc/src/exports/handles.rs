@@ -3,7 +3,7 @@
 use super::{Connection, Environment, Statement};
 use crate::codes::*;
 use crate::diagnostics::{Problem, Result};
-use crate::ffi::{Address, Out, Reply};
+use crate::ffi::{self, Address, Narrow, Out, Reply};
 use crate::handle::{self, Handle, Id};
 use crate::{connection, descriptor, environment, statement};
 
@@ -14,7 +14,7 @@ export! {
         }
         out.set(Id::NULL);
         match kind.into() {
-            SQL_HANDLE_ENV => {
+            SQL_HANDLE_ENV if ffi::admit_caller() => {
                 out.set(Handle::create(Id::NULL, |_, _| environment::Environment { version: SQL_OV_ODBC3 }).id);
                 SQL_SUCCESS as i16
             }
@@ -44,7 +44,7 @@ export! {
         Environment::call(id, |environment, _| environment.set(attribute, value.number() as i32))
     }
 
-    fn SQLGetEnvAttr(id: Id, attribute: i32, value: Reply<u8>, capacity: i32, length: Out<i32>) {
+    fn SQLGetEnvAttr(id: Id, attribute: i32, value: Reply<Narrow>, capacity: i32, length: Out<i32>) {
         Environment::call(id, |environment, notes| value.put(environment.get(attribute)?, capacity, length, notes))
     }
 

@@ -3,7 +3,7 @@
 //! Declaring a parameter as one of `ffi`'s types says that ODBC's reference gives it that type, which
 //! the caller is bound by. A pointer whose type depends on another argument arrives as an `Address`.
 
-/// Exports functions. With two names, the first takes UTF-8 and the second UTF-16, as `C`.
+/// Exports functions. With two names, the first takes narrow text and the second wide, as `C`.
 macro_rules! export {
     ($(fn $name:ident $(/ $wide:ident)? ($($parameters:tt)*) $body:block)+) => {
         $(export!(@each $name $($wide)? ($($parameters)*) $body);)+
@@ -16,12 +16,12 @@ macro_rules! export {
     (@each $name:ident $wide:ident $parameters:tt $body:block) => {
         const _: () = {
             #[allow(dead_code, reason = "SQLGetTypeInfo has two names, and no text")]
-            type C = u8;
+            type C = crate::ffi::Narrow;
             export!(@each $name $parameters $body);
         };
         const _: () = {
             #[allow(dead_code, reason = "as above")]
-            type C = u16;
+            type C = crate::ffi::Wide;
             export!(@each $wide $parameters $body);
         };
     };
@@ -32,6 +32,8 @@ mod connections;
 mod descriptors;
 mod diagnostics;
 mod handles;
+#[cfg(windows)]
+mod setup;
 mod statements;
 
 use crate::codes::*;

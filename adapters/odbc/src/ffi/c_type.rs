@@ -1,13 +1,14 @@
-//! The C types that a buffer may have, and the two encodings of text.
+//! The C types that a buffer may have.
 
+use super::{Unit, Wide};
 use crate::codes::*;
 use crate::diagnostics::{Problem, Result};
 
-/// An integer has its number of bytes.
+/// An integer, or a unit of wide text, has its number of bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CType {
     Char,
-    Wide,
+    Wide(u8),
     Binary,
     Bit,
     Signed(u8),
@@ -37,7 +38,7 @@ impl CType {
         };
         Ok(match code {
             SQL_C_CHAR => Self::Char,
-            SQL_C_WCHAR => Self::Wide,
+            SQL_C_WCHAR => Self::Wide(Wide::bytes() as u8),
             SQL_C_BINARY => Self::Binary,
             SQL_C_BIT => Self::Bit,
             SQL_C_TINYINT | SQL_C_STINYINT => Self::Signed(1),
@@ -77,7 +78,7 @@ impl CType {
     #[inline]
     pub fn size(self) -> Option<usize> {
         Some(match self {
-            Self::Char | Self::Wide | Self::Binary => return None,
+            Self::Char | Self::Wide(_) | Self::Binary => return None,
             Self::Bit => 1,
             Self::Signed(bytes) | Self::Unsigned(bytes) => bytes.into(),
             Self::Float => 4,
@@ -93,35 +94,8 @@ impl CType {
     pub fn terminator(self) -> usize {
         match self {
             Self::Char => 1,
-            Self::Wide => 2,
+            Self::Wide(bytes) => bytes.into(),
             _ => 0,
         }
     }
-}
-
-/// UTF-16 for a `unit` of two bytes, and otherwise UTF-8.
-#[inline]
-pub fn encode<'a>(text: &'a str, unit: usize, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-    if unit != 2 {
-        return text.as_bytes();
-    }
-    scratch.clear();
-    text.encode_utf16()
-        .for_each(|unit| scratch.extend_from_slice(&unit.to_ne_bytes()));
-    scratch
-}
-
-pub fn decode(bytes: Vec<u8>, unit: usize) -> Result<String> {
-    let (text, encoding) = match (unit, bytes.as_chunks()) {
-        (2, (units, [])) => {
-            let units = units.iter().copied().map(u16::from_ne_bytes);
-            (
-                char::decode_utf16(units).map(|it| it.ok()).collect(),
-                "UTF-16",
-            )
-        }
-        (2, _) => (None, "UTF-16"),
-        _ => (String::from_utf8(bytes).ok(), "UTF-8"),
-    };
-    text.ok_or_else(|| Problem::new("22018", format!("the text isn't {encoding}")))
 }

@@ -66,7 +66,7 @@ impl Address {
         let Some(room) = capacity.checked_sub(unit).filter(|_| !self.is_null()) else {
             return 0;
         };
-        let count = bytes.len().min(if unit == 2 { room & !1 } else { room });
+        let count = bytes.len().min(room & !unit.saturating_sub(1));
         // SAFETY: it isn't null, and `count + unit` is within the capacity that came with it. The
         // source is our own memory.
         unsafe {

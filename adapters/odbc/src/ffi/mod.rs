@@ -1,5 +1,5 @@
-//! The application's memory, and the manager's installer library. It imports only `codes` and
-//! `diagnostics`.
+//! The application's memory, and the libraries of the manager and the system. It imports only `codes`
+//! and `diagnostics`.
 //!
 //! An [`Address`] is only a number. Each type that reads or writes through one is a promise that ODBC's
 //! reference holds the application to: the pointer is null, or is valid for the length or C type given
@@ -12,14 +12,24 @@
 
 mod binding;
 mod c_type;
-mod installer;
+mod encoding;
 mod memory;
 mod setting;
 mod text;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+pub mod windows;
+
+#[cfg(unix)]
+use unix as system;
+#[cfg(windows)]
+use windows as system;
 
 pub use binding::{Binding, Layout, Piece, Pointers, Slot};
-pub use c_type::{CType, decode, encode};
-pub use installer::data_source;
+pub use c_type::CType;
+pub use encoding::{Narrow, Unit, Wide, decode, encode, legible};
 pub use memory::{Address, Array, ArraySize, LONGEST_VALUE, Out};
 pub use setting::{Pointee, Setting};
+pub use system::{admit_caller, data_source};
 pub use text::{Answer, Reply, Text};

@@ -1,7 +1,7 @@
 //! The value that an application gives an attribute or a descriptor's field.
 
 use super::text::read;
-use super::{Address, Array, ArraySize, Out};
+use super::{Address, Array, ArraySize, Out, Unit};
 use crate::codes::*;
 use crate::diagnostics::{Problem, Result};
 
@@ -30,12 +30,12 @@ pub struct Setting {
 impl Setting {
     /// # Safety
     /// The application has given `address` as a `pointee`. Text is `length` bytes, in units of `C`.
-    pub unsafe fn new<C>(address: Address, length: i32, pointee: Pointee) -> Self {
+    pub unsafe fn new<C: Unit>(address: Address, length: i32, pointee: Pointee) -> Self {
         Self {
             address,
             pointee,
             length,
-            unit: size_of::<C>(),
+            unit: C::bytes(),
         }
     }
 

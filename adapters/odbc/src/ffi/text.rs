@@ -1,8 +1,8 @@
-//! Text, in and out, and the answers to what an application asks. `C` is a unit of text: `u8` or `u16`.
+//! Text, in and out, and the answers to what an application asks. `C` is the [`Unit`] of text.
 
 use std::marker::PhantomData;
 
-use super::{Address, Out, decode, encode};
+use super::{Address, Out, Unit, decode, encode};
 use crate::diagnostics::{Diagnostics, Problem, Result};
 
 /// Text whose lengths count units. Only the export that received it knows them, so it stays there.
@@ -10,21 +10,36 @@ use crate::diagnostics::{Diagnostics, Problem, Result};
 #[repr(transparent)]
 pub struct Text<C>(Address, PhantomData<C>);
 
-impl<C> Text<C> {
+impl<C: Unit> Text<C> {
     /// `None` for a null pointer.
     pub fn optional(self, length: impl Into<i32>) -> Result<Option<String>> {
         let bytes = match length.into() as isize {
-            units @ 0.. => units.saturating_mul(size_of::<C>() as isize),
+            units @ 0.. => units.saturating_mul(C::bytes() as isize),
             special => special,
         };
         (!self.0.is_null())
-            .then(|| read(self.0, bytes, size_of::<C>()))
+            .then(|| read(self.0, bytes, C::bytes()))
             .transpose()
     }
 
     pub fn required(self, length: impl Into<i32>) -> Result<String> {
         self.optional(length)?
             .ok_or_else(|| Problem::new("HY009", "a text's pointer is null"))
+    }
+
+    /// Texts one after another, up to an empty one.
+    #[cfg(windows)]
+    pub fn list(self) -> Result<Vec<String>> {
+        let (mut texts, mut next) = (Vec::new(), self.0);
+        while !next.is_null() {
+            let bytes = next.read(crate::codes::SQL_NTS as isize, C::bytes())?;
+            if bytes.is_empty() {
+                break;
+            }
+            next = next.plus(bytes.len() + C::bytes());
+            texts.push(decode(bytes, C::bytes())?);
+        }
+        Ok(texts)
     }
 
     pub fn put<L: Length>(
@@ -34,7 +49,7 @@ impl<C> Text<C> {
         length: Out<L>,
         notes: &mut Diagnostics,
     ) -> Result {
-        put::<C, L>(self.0, text, size_of::<C>(), capacity, length, notes)
+        put::<C, L>(self.0, text, C::bytes(), capacity, length, notes)
     }
 }
 
@@ -56,7 +71,7 @@ impl Length for i32 {
 }
 
 /// `capacity` and `length` count in `per` bytes.
-fn put<C, L: Length>(
+fn put<C: Unit, L: Length>(
     address: Address,
     text: &str,
     per: usize,
@@ -69,8 +84,13 @@ fn put<C, L: Length>(
         Err(_) if address.is_null() => 0,
         Err(_) => return Err(Problem::bad_length(capacity.into() as isize)),
     };
-    let (unit, mut scratch) = (size_of::<C>(), Vec::new());
-    let bytes = encode(text, unit, &mut scratch);
+    let (unit, mut scratch) = (C::bytes(), Vec::new());
+    let bytes = encode(text, unit, &mut scratch).ok_or_else(|| {
+        Problem::new(
+            "22018",
+            "the text has a character that the ANSI code page lacks; call the W function",
+        )
+    })?;
     length.set(L::try_from(bytes.len() / per).unwrap_or(L::MOST));
     address.write(capacity, bytes, unit);
     if !address.is_null() && bytes.len() + unit > capacity {
@@ -92,7 +112,7 @@ pub enum Answer {
 #[repr(transparent)]
 pub struct Reply<C>(Address, PhantomData<C>);
 
-impl<C> Reply<C> {
+impl<C: Unit> Reply<C> {
     pub fn put<L: Length>(
         self,
         answer: Answer,

@@ -7,7 +7,7 @@ use bigquery_driver::{FromSql, Numeric, RowBatch, SqlType, ValueRef};
 
 use crate::convert::to_c::{self, Fit};
 use crate::diagnostics::Result;
-use crate::ffi::{Binding, CType, Slot, encode};
+use crate::ffi::{Binding, CType, Slot};
 
 pub struct Span<'a> {
     pub batch: &'a RowBatch,
@@ -55,10 +55,10 @@ impl<'a> Span<'a> {
                 self.each(report, |flag: bool, slot| to_c::fixed(slot, [flag.into()]))
             }
             (SqlType::String, CType::Char) => self.each(report, |text: &str, slot| {
-                to_c::varying(text.as_bytes(), slot, None)
+                to_c::text(text, 1, slot, &mut scratch, None)
             }),
-            (SqlType::String, CType::Wide) => self.each(report, |text, slot| {
-                to_c::varying(encode(text, 2, &mut scratch), slot, None)
+            (SqlType::String, CType::Wide(unit)) => self.each(report, |text, slot| {
+                to_c::text(text, unit.into(), slot, &mut scratch, None)
             }),
             (SqlType::Date, CType::Date) => {
                 self.each(report, |day: NaiveDate, slot| to_c::date(day, slot))

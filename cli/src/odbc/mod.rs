@@ -1,5 +1,11 @@
 //! `bqsql odbc install`
 
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+#[allow(unsafe_code, reason = "it calls the installer library")]
+mod windows;
+
 use std::collections::BTreeMap;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
@@ -7,14 +13,18 @@ use std::path::{Path, PathBuf};
 use bigquery_driver::Config;
 use clap::{Arg, Command};
 
+#[cfg(unix)]
+use self::unix as system;
+#[cfg(windows)]
+use self::windows as system;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::flags::{switch, value};
-use crate::settings::{self, saved};
+use crate::settings;
 
 const DRIVER: &str = "bigquery-odbc";
-/// unixODBC cuts a longer line without a word.
-const LONGEST_LINE: usize = 989;
+/// The section that lists the data sources, each with its driver.
+const INDEX: &str = "ODBC Data Sources";
 
 const EXAMPLES: &str = "Examples:
   bqsql odbc install
@@ -33,18 +43,13 @@ pub fn command() -> Command {
             value(
                 "library",
                 "FILE",
-                "The driver [default: libbigquery_odbc.so beside bqsql]",
+                "The driver [default: the bigquery_odbc library beside bqsql]",
             ),
             switch("force", "Replace another driver's data source of that name").short('f'),
         ])
 }
 
 pub async fn run(context: &Context) -> Result<(), Failure> {
-    if cfg!(windows) {
-        return Err(Failure::Other(
-            "this writes unixODBC's files; on Windows, use the ODBC administrator".to_owned(),
-        ));
-    }
     let name = context.flags.filled("dsn").unwrap_or("BigQuery");
     if name.len() > 32
         || name.trim() != name
@@ -52,42 +57,30 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
     {
         return Failure::usage("a DSN has at most 32 characters, and none of []{}(),;?*=!@\\");
     }
+    if [INDEX, "ODBC"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(name))
+    {
+        return Failure::usage(
+            "the driver manager keeps that name for itself; choose another --dsn",
+        );
+    }
     let library = library(context.flags.filled("library"))?;
-    let home =
-        std::env::home_dir().ok_or_else(|| Failure::Other("there is no home folder".to_owned()))?;
-    let sources = settings::variable("ODBCINI");
-    let sources = Ini::read(sources.map_or_else(|| home.join(".odbc.ini"), PathBuf::from))?;
-    let drivers = Ini::read(home.join(".odbcinst.ini"))?;
-    let is_ours = |line: &str| {
-        line.split_once('=').is_some_and(|(key, value)| {
-            key.trim().eq_ignore_ascii_case("driver") && value.trim() == DRIVER
-        })
-    };
-    let (existing, _) = sources.split(name);
-    if !existing.is_empty() && !existing.lines().any(is_ours) && !context.flags.is_on("force") {
+    if system::is_anothers(name, &library)? && !context.flags.is_on("force") {
         return Err(Failure::Other(format!(
             "the DSN {name} is another driver's; choose a --dsn, or replace it with -f"
         )));
     }
-    // With any other threading, the manager would make SQLCancel wait for the call that it cancels.
-    let driver = section(
-        DRIVER,
-        &[
-            ("Description", "BigQuery".into()),
-            ("Driver", library),
-            ("Threading", "0".into()),
-        ],
-    )?;
-    let source = section(
-        name,
-        &[vec![("Driver", DRIVER.to_owned())], keys(context)?].concat(),
-    )?;
-    drivers.replace(DRIVER, &driver)?;
-    sources.replace(name, &source)?;
-    context.status(&format!(
-        "Wrote the DSN {name} to {}. Try it with: isql -v {name}",
-        sources.path.display()
-    ));
+    let keys = keys(context)?;
+    if let Some((key, _)) = keys
+        .iter()
+        .find(|(_, value)| value.contains(char::is_control))
+    {
+        return Err(Failure::Usage(format!(
+            "{key} must be one line; keep a key in a file of its own"
+        )));
+    }
+    context.status(&system::install(name, &library, keys)?);
     Ok(())
 }
 
@@ -138,59 +131,4 @@ fn keys(context: &Context) -> Result<settings::Keys, Failure> {
         *path = absolute(path.as_ref())?;
     }
     Ok(keys.into_iter().collect())
-}
-
-fn section(name: &str, keys: &[(&str, String)]) -> Result<String, Failure> {
-    keys.iter().try_fold(format!("[{name}]\n"), |text, (key, value)| {
-        match key.len() + value.len() > LONGEST_LINE || value.contains(char::is_control) {
-            true => Err(Failure::Usage(format!("{key} must be one line of under {LONGEST_LINE} bytes; keep a key in a file of its own"))),
-            false => Ok(format!("{text}{key}={value}\n")),
-        }
-    })
-}
-
-/// One of unixODBC's files. What isn't ours in it stays as it is, comments included.
-struct Ini {
-    path: PathBuf,
-    text: String,
-}
-
-impl Ini {
-    fn read(path: PathBuf) -> Result<Self, Failure> {
-        // A link stays a link.
-        let path = path.canonicalize().unwrap_or(path);
-        let text = match std::fs::read_to_string(&path) {
-            Err(why) if why.kind() == std::io::ErrorKind::NotFound => String::new(),
-            Err(why) => {
-                return Err(Failure::Other(format!(
-                    "can't read {}: {why}",
-                    path.display()
-                )));
-            }
-            Ok(text) => text,
-        };
-        Ok(Self { path, text })
-    }
-
-    /// The section of this name, and all the other lines.
-    fn split(&self, name: &str) -> (String, String) {
-        let mut is_inside = false;
-        self.text.split_inclusive('\n').partition(|line| {
-            if let Some((heading, _)) = line
-                .trim_start()
-                .strip_prefix('[')
-                .and_then(|rest| rest.split_once(']'))
-            {
-                is_inside = heading.trim().eq_ignore_ascii_case(name);
-            }
-            is_inside && !line.trim_start().starts_with(['#', ';'])
-        })
-    }
-
-    /// The file becomes private, since a URL may hold a secret.
-    fn replace(&self, name: &str, section: &str) -> Result<(), Failure> {
-        let (_, others) = self.split(name);
-        let text = format!("{}\n\n{section}", others.trim_end());
-        saved::write_private(&self.path, text.trim_start().as_bytes())
-    }
 }
