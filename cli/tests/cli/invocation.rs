@@ -66,7 +66,8 @@ fn sql_comes_from_standard_input() {
     let server = serving(ids(1));
     let piped = |input: &[u8]| run_with_input(&mut bqsql(&server, &["query"]), input);
     piped("\u{feff}SELECT 'é'\n".as_bytes()).ok();
-    piped(b"\xff\xfeS\0").fails(1, "not UTF-8");
+    piped(b"SELECT '\xe9'").fails(1, "not UTF-8");
+    piped(b"\xff\xfeS\0E").fails(1, "not UTF-8");
     piped(&vec![b' '; 10_000_001]).fails(1, "longer than 10 MB");
     piped(b" \n").fails(2, "SQL");
     assert_eq!((server.runs("SELECT 'é'"), server.calls().len()), (1, 1));
