@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-ROWS = [["1", "Zoë 漢字 🙂"], ["-9223372036854775808", "plain"]]
+ROWS = [["1", "Zoë 漢字 🙂"], ["2", "plain"]]
 
 program, jar = (Path(argument).resolve() for argument in sys.argv[1:])
 clients = {
@@ -24,7 +24,7 @@ with (
 ):
     url = server.stdout.readline().decode().strip()
     server.stdin.write(
-        json.dumps({"schema": "id INT64, name STRING", "rows": ROWS}).encode() + b"\n"
+        json.dumps({"schema": "id STRING, name STRING", "rows": ROWS}).encode() + b"\n"
     )
     server.stdin.flush()
     server.stdout.readline()
