@@ -1,6 +1,7 @@
 //! Which arguments are files, and of what format.
 
-use std::path::Path;
+use std::io;
+use std::path::{Component, Path, PathBuf};
 
 use bigquery_driver::{SqlType, TableSchema};
 
@@ -11,6 +12,7 @@ use crate::layout;
 
 /// No schema file is larger.
 const SCHEMA_BYTES: u64 = 16 << 20;
+const WILDCARDS: [char; 2] = ['*', '?'];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -95,23 +97,55 @@ pub fn is_uri(path: &str) -> bool {
 /// What `*` and `?` match, since Windows' shells leave that to the program. As in a Unix shell, the
 /// names are sorted, hidden ones are left out, and a pattern that matches nothing stays as it is.
 fn expand(argument: &str) -> Vec<String> {
-    let matches = || {
-        let options = glob::MatchOptions {
-            case_sensitive: !cfg!(windows),
-            require_literal_separator: true,
-            require_literal_leading_dot: true,
-        };
-        let paths = glob::glob_with(&argument.replace('[', "[[]"), options).ok()?;
-        // A folder that can't be listed fails the load, which must not pass for whole without it.
-        let names = paths.map(|path| path.ok()?.into_os_string().into_string().ok());
-        names.collect::<Option<Vec<_>>>()
+    let path = Path::new(argument);
+    let is_pattern = argument.contains(WILDCARDS) && !is_uri(argument) && !path.exists();
+    // A folder that can't be listed fails the load, which must not pass for whole without it. So does
+    // a name that isn't Unicode, since no file has the name that stands for it.
+    match is_pattern.then(|| matches(path).ok()).flatten() {
+        Some(paths) if !paths.is_empty() => {
+            Vec::from_iter(paths.iter().map(|path| path.display().to_string()))
+        }
+        _ => vec![argument.to_owned()],
+    }
+}
+
+/// The glob crate's own walk panics at a name that isn't Unicode, or else passes over it.
+fn matches(pattern: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = vec![PathBuf::new()];
+    for part in pattern.components() {
+        match part.as_os_str().to_str() {
+            Some(name) if matches!(part, Component::Normal(_)) && name.contains(WILDCARDS) => {
+                let found = paths.iter().map(|folder| matches_in(folder, name));
+                paths = found.collect::<io::Result<Vec<_>>>()?.concat();
+            }
+            _ => paths.iter_mut().for_each(|path| path.push(part)),
+        }
+    }
+    paths.retain(|path| !path.symlink_metadata().is_err_and(|why| is_absent(&why)));
+    Ok(paths)
+}
+
+fn matches_in(folder: &Path, name: &str) -> io::Result<Vec<PathBuf>> {
+    let pattern = glob::Pattern::new(&name.replace('[', "[[]")).map_err(io::Error::other)?;
+    let options = glob::MatchOptions {
+        case_sensitive: !cfg!(windows),
+        require_literal_separator: true,
+        require_literal_leading_dot: true,
     };
-    let is_pattern =
-        argument.contains(['*', '?']) && !is_uri(argument) && !Path::new(argument).exists();
-    let matches = is_pattern.then(matches).flatten();
-    matches
-        .filter(|names| !names.is_empty())
-        .unwrap_or_else(|| vec![argument.to_owned()])
+    let entries = match Path::new(".").join(folder).read_dir() {
+        Err(why) if is_absent(&why) => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let names = entries.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.retain(|name| pattern.matches_with(&name.to_string_lossy(), options));
+    names.sort();
+    Ok(names.iter().map(|name| folder.join(name)).collect())
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    matches!(error.kind(), NotFound | NotADirectory)
 }
 
 /// Whether `path` is one more file like the `first`, and no schema.

@@ -30,6 +30,39 @@ fn a_load_expands_the_wildcards_that_no_shell_has() {
 }
 
 #[test]
+fn a_wildcard_may_stand_for_folders() {
+    let folder = tempfile::tempdir().unwrap();
+    for (day, name, id) in [("2", "a.csv", 2), ("1", "a.csv", 1), ("3", "b.csv", 3)] {
+        let day = folder.path().join(day);
+        fs::create_dir(&day).unwrap();
+        fs::write(day.join(name), format!("id\n{id}\n")).unwrap();
+    }
+    fs::write(folder.path().join("4"), "no folder").unwrap();
+    let server = Server::start();
+    server.table("d.t", Table::new("id INT64", []));
+    run(bqsql(&server, &["load", "d.t", "?/a.csv"]).current_dir(&folder)).fails(0, "2 rows loaded");
+    assert_eq!(server.rows("d.t"), [row![1], row![2]]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_unicode_fails_only_a_load_that_it_matches() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    for name in [&b"a.csv"[..], b"caf\xe9.csv"] {
+        fs::write(folder.path().join(OsStr::from_bytes(name)), "id\n1\n").unwrap();
+    }
+    let server = Server::start();
+    server.table("d.t", Table::new("id INT64", []));
+    let load = |pattern| run(bqsql(&server, &["load", "d.t", pattern]).current_dir(&folder));
+    load("*.csv").fails(1, "can't read caf");
+    load("?.csv").fails(0, "1 row loaded");
+    assert_eq!(server.rows("d.t"), [row![1]]);
+}
+
+#[test]
 fn output_may_go_to_the_null_device() {
     let server = serving(ids(1));
     let device = if cfg!(windows) { "NUL" } else { "/dev/null" };
