@@ -23,6 +23,9 @@ unsafe extern "C" fn AdbcDriverInit(
     driver: *mut c_void,
     error: *mut FFI_AdbcError,
 ) -> AdbcStatusCode {
+    // An error holds a pointer to our code that releases it, and may outlive a manager's hold on a
+    // driver that failed to start.
+    bigquery_os::stay_loaded();
     let refusal = if version != ADBC_VERSION_1_1_0 {
         error::unsupported("this driver needs ADBC 1.1")
     } else if driver.is_null() {

@@ -33,25 +33,30 @@ fn connect_and_close(driver: &FFI_AdbcDriver, server: &Server) {
     assert_eq!(statuses, [ADBC_STATUS_OK; 7]);
 }
 
-/// This process then has to exit with the library's threads alive.
-#[test]
-fn the_library_stays_loaded_once_its_threads_have_started() {
-    let server = Server::start();
+fn load() -> (Library, FFI_AdbcDriver) {
     let name = format!("{DLL_PREFIX}adbc_driver_bigquery{DLL_SUFFIX}");
     let path = std::env::current_exe().unwrap().with_file_name(name);
     let mut driver = FFI_AdbcDriver::default();
     // SAFETY: the library is ours, and the function and its table have ADBC's types.
-    let library = unsafe {
+    unsafe {
         let library = Library::new(&path).unwrap();
         let init = library
             .get::<FFI_AdbcDriverInitFunc>("AdbcDriverInit")
             .unwrap();
         let status = init(ADBC_VERSION_1_1_0, (&raw mut driver).cast(), null_mut());
         assert_eq!(status, ADBC_STATUS_OK);
-        library
-    };
-    connect_and_close(&driver, &server);
-    library.close().unwrap();
-    // Had its code gone, this would crash.
-    connect_and_close(&driver, &server);
+        (library, driver)
+    }
+}
+
+/// This process then has to exit with the library's threads alive.
+#[test]
+fn the_library_stays_loaded_before_its_threads_start_and_after() {
+    let server = Server::start();
+    for _ in 0..2 {
+        let (library, driver) = load();
+        library.close().unwrap();
+        // Had its code gone, this would crash.
+        connect_and_close(&driver, &server);
+    }
 }
