@@ -50,25 +50,27 @@ fn of_caller() -> Manager {
     }
 }
 
-type Visit = extern "C" fn(*mut c_void, &mut Vec<usize>) -> c_int;
+type Visit = unsafe extern "C" fn(frame: *mut c_void, state: *mut c_void) -> c_int;
 
 // The unwinder that the standard library links.
 unsafe extern "C" {
-    fn _Unwind_Backtrace(visit: Visit, addresses: &mut Vec<usize>) -> c_int;
+    fn _Unwind_Backtrace(visit: Visit, state: *mut c_void) -> c_int;
     fn _Unwind_GetIP(frame: *mut c_void) -> usize;
 }
 
 /// The file of the nearest code on the stack that called ours.
 fn calling_library() -> Option<PathBuf> {
-    extern "C" fn visit(frame: *mut c_void, addresses: &mut Vec<usize>) -> c_int {
+    unsafe extern "C" fn visit(frame: *mut c_void, state: *mut c_void) -> c_int {
+        // SAFETY: the state is the vector below, which nothing else uses during the walk.
+        let addresses = unsafe { &mut *state.cast::<Vec<usize>>() };
         // SAFETY: the unwinder has just passed this frame.
         addresses.push(unsafe { _Unwind_GetIP(frame) });
         // Any other answer than 0 ends the walk, which needn't go into the application's frames.
         caller_among(addresses).is_some().into()
     }
-    let mut addresses = Vec::new();
+    let mut addresses = Vec::<usize>::new();
     // SAFETY: it passes the vector only to `visit`, which has the signature that it calls.
-    unsafe { _Unwind_Backtrace(visit, &mut addresses) };
+    unsafe { _Unwind_Backtrace(visit, (&raw mut addresses).cast()) };
     caller_among(&addresses)
 }
 
