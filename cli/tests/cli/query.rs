@@ -62,7 +62,8 @@ fn parameters_are_bound_exactly() {
     )
     .ok();
     assert_eq!(last_query(&server)["parameterMode"], "POSITIONAL");
-    let deep = format!("p:{}INT64{}:[]", "ARRAY<".repeat(5000), ">".repeat(5000));
+    // A command line on Windows has at most 32,767 characters.
+    let deep = format!("p:{}INT64{}:[]", "ARRAY<".repeat(4000), ">".repeat(4000));
     for (parameter, cause) in [
         ("p=1", "NAME:TYPE:VALUE"),
         ("p:INT:1", "no type"),
