@@ -11,7 +11,8 @@ from release_targets import Target
 # A symbol is bound to the framework whose stub lists it, and each of these crates declares those
 # of one. So a stub lists its crate's declarations, of which the linker takes the undefined ones.
 FRAMEWORKS = {"core-foundation-sys": "CoreFoundation", "security-framework-sys": "Security"}
-DECLARATION = re.compile(r'\b(?:fn|static(?: mut)?) (\w+)|link_name = "([^"]+)"')
+# A macro declares the keys' algorithms, so those are known by their names alone.
+DECLARATION = re.compile(r'(?:\b(?:fn|static(?: mut)?) |link_name = "|\b(?=kSecKey))([\w$]+)')
 
 # Left alone, a library's install name is the path at which it was linked.
 WRAPPER = """#!/bin/sh
@@ -39,11 +40,11 @@ def write_stubs(target: Target, folder: Path) -> None:
     crates = linked_crates(target)
     for crate_name, name in FRAMEWORKS.items():
         symbols = {
-            f"_{declared or renamed}"
+            f"_{symbol}"
             for crate in crates
             if crate.name == crate_name
             for source in (crate.folder / "src").rglob("*.rs")
-            for declared, renamed in DECLARATION.findall(source.read_text(encoding="utf-8"))
+            for symbol in DECLARATION.findall(source.read_text(encoding="utf-8"))
         }
         stub = folder / f"{name}.framework" / f"{name}.tbd"
         stub.parent.mkdir(exist_ok=True)
