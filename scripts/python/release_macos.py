@@ -7,6 +7,7 @@ from pathlib import Path
 
 from release_crates import linked_crates
 from release_targets import Target
+from release_tools import rustc_prints
 
 # A symbol is bound to the framework whose stub lists it, and each of these crates declares those
 # of one. So a stub lists its crate's declarations, of which the linker takes the undefined ones.
@@ -14,11 +15,13 @@ FRAMEWORKS = {"core-foundation-sys": "CoreFoundation", "security-framework-sys":
 # A macro declares the keys' algorithms, so those are known by their names alone.
 DECLARATION = re.compile(r'(?:\b(?:fn|static(?: mut)?) |link_name = "|\b(?=kSecKey))([\w$]+)')
 
-# Left alone, a library's install name is the path at which it was linked.
+# Left alone, a library's install name is the path at which it was linked. rustc strips with
+# a tool that finds LLVM only by that variable, which rustup sets and another launcher may not.
 WRAPPER = """#!/bin/sh
 case " $* " in *" --crate-type cdylib "*)
   set -- "$@" "-Clink-arg=-Wl,-install_name,@rpath/lib$CARGO_CRATE_NAME.dylib"
 esac
+export LD_LIBRARY_PATH={llvm}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}
 exec "$@" {search}
 """
 
@@ -31,7 +34,8 @@ def rustc_wrapper(target: Target, folder: Path, needs_stubs: bool) -> Path:
     search = shlex.quote(f"-Lframework={folder}") if needs_stubs else ""
     # Cargo knows a wrapper by its path, so each way of linking has its own.
     wrapper = folder / ("rustc-with-stubs" if needs_stubs else "rustc-with-sdk")
-    wrapper.write_text(WRAPPER.format(search=search))
+    llvm = shlex.quote(f"{rustc_prints('sysroot')}/lib")
+    wrapper.write_text(WRAPPER.format(search=search, llvm=llvm))
     wrapper.chmod(0o755)
     return wrapper
 
