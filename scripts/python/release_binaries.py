@@ -21,6 +21,8 @@ SYSTEM_LIBRARY = {
     r"|kernel32|msvcrt|ncrypt|ntdll|odbccp32|ole32|oleaut32|secur32|shell32|user32|userenv"
     r"|ws2_32)\.dll",
 }
+# N_SECT without N_EXT, from Apple's nlist.h.
+DEFINED_LOCALLY = 0x0E
 # From Apple's cs_blobs.h.
 EMBEDDED_SIGNATURE, CODE_DIRECTORY, AD_HOC, SHA256 = 0xFADE0CC0, 0xFADE0C02, 0x2, 2
 
@@ -73,7 +75,9 @@ def pe_faults(binary: Any, _: Path) -> Iterator[str]:
 
 
 def mach_o_faults(binary: Any, file: Path) -> Iterator[str]:
-    if any(symbol.name.startswith(("__ZN", "__R")) for symbol in binary.symbols):
+    # Zig's linker exports Rust's public symbols, and stripping leaves exported ones.
+    local = (it.name for it in binary.symbols if it.raw_type & 0x0F == DEFINED_LOCALLY)
+    if any(name.startswith(("__ZN", "__R")) for name in local):
         yield "it isn't stripped"
     names = [it.name for it in binary.libraries if it.command.name == "ID_DYLIB"]
     if names != ([f"@rpath/{file.name}"] if file.suffix == ".dylib" else []):
