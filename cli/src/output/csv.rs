@@ -1,84 +1,68 @@
 //! CSV with a header and the quoting of RFC 4180.
 
-use std::io::{self, Write};
+use std::io;
 
-use bigquery_driver::{Columns, Record, ValueRef};
+use bigquery_driver::{Cell, Columns, ValueRef};
 
-use super::text::TextFormat;
+use super::lines::LineFormat;
 
-pub struct Csv {
-    columns: Columns,
-    spelled: Vec<u8>,
-}
+pub struct Csv(pub Columns);
 
-impl Csv {
-    pub fn new(columns: &Columns) -> Self {
-        Self {
-            columns: columns.clone(),
-            spelled: Vec::new(),
-        }
-    }
-}
-
-impl TextFormat for Csv {
-    fn begin(&mut self, text: &mut Vec<u8>) {
-        push_header(
-            &self.columns,
-            |name, text| push_field(name.as_bytes(), text),
-            text,
-        );
+impl LineFormat for Csv {
+    fn begin(&self, text: &mut Vec<u8>) {
+        let push_name = |name: &str, text: &mut Vec<u8>| push_field(name.as_bytes(), text);
+        push_header(&self.0, push_name, text);
     }
 
-    fn row(&mut self, row: Record<'_>, text: &mut Vec<u8>) -> io::Result<()> {
-        let start = text.len();
-        for (_, cell) in row.iter() {
-            match cell.value() {
-                ValueRef::Null => {}
-                ValueRef::String(string) => push_field(string.as_bytes(), text),
-                // These never need quotes.
-                value @ (ValueRef::Bool(_)
-                | ValueRef::Int64(_)
-                | ValueRef::Float64(_)
-                | ValueRef::Numeric(_)
-                | ValueRef::Date(_)
-                | ValueRef::Timestamp(_)) => write!(text, "{value}")?,
-                value => {
-                    self.spelled.clear();
-                    write!(self.spelled, "{value}")?;
-                    push_field(&self.spelled, text);
-                }
-            }
-            text.push(b',');
+    #[inline(always)]
+    fn cell(&self, _: usize, cell: Cell<'_>, text: &mut Vec<u8>) -> io::Result<()> {
+        match cell.value() {
+            ValueRef::Null => {}
+            ValueRef::String(string) => push_field(string.as_bytes(), text),
+            // These never need quotes.
+            value @ (ValueRef::Bool(_)
+            | ValueRef::Int64(_)
+            | ValueRef::Float64(_)
+            | ValueRef::Numeric(_)
+            | ValueRef::Date(_)
+            | ValueRef::Time(_)
+            | ValueRef::DateTime(_)
+            | ValueRef::Timestamp(_)) => value.push_text(text)?,
+            value => push_field(value.to_string().as_bytes(), text),
         }
-        end_line(start, text);
+        text.push(b',');
         Ok(())
+    }
+
+    fn finish_line(&self, start: usize, text: &mut Vec<u8>) {
+        end_line(start, text);
     }
 }
 
 /// For spreadsheets, which need a byte order mark to read UTF-8, and run what looks like a formula.
 pub struct ExcelCsv(pub Columns);
 
-impl TextFormat for ExcelCsv {
-    fn begin(&mut self, text: &mut Vec<u8>) {
+impl LineFormat for ExcelCsv {
+    fn begin(&self, text: &mut Vec<u8>) {
         text.extend_from_slice("\u{feff}".as_bytes());
         push_header(&self.0, push_inert, text);
     }
 
-    fn row(&mut self, row: Record<'_>, text: &mut Vec<u8>) -> io::Result<()> {
-        let start = text.len();
-        for (_, cell) in row.iter() {
-            match cell.value() {
-                ValueRef::Null => {}
-                value @ (ValueRef::Int64(_) | ValueRef::Numeric(_) | ValueRef::BigNumeric(_)) => {
-                    write!(text, "{value}")?
-                }
-                value @ ValueRef::Float64(number) if number.is_finite() => write!(text, "{value}")?,
-                value => push_inert(&value.to_string(), text),
+    fn cell(&self, _: usize, cell: Cell<'_>, text: &mut Vec<u8>) -> io::Result<()> {
+        match cell.value() {
+            ValueRef::Null => {}
+            value @ (ValueRef::Int64(_) | ValueRef::Numeric(_) | ValueRef::BigNumeric(_)) => {
+                value.push_text(text)?
             }
-            text.push(b',');
+            value @ ValueRef::Float64(number) if number.is_finite() => value.push_text(text)?,
+            value => push_inert(&value.to_string(), text),
         }
-        end_line(start, text);
+        text.push(b',');
         Ok(())
+    }
+
+    fn finish_line(&self, start: usize, text: &mut Vec<u8>) {
+        end_line(start, text);
     }
 }
 
@@ -114,18 +98,20 @@ fn push_field(field: &[u8], text: &mut Vec<u8>) {
 fn push_quoted(prefix: &str, field: &[u8], text: &mut Vec<u8>) {
     text.push(b'"');
     text.extend_from_slice(prefix.as_bytes());
-    for piece in field.split_inclusive(|&byte| byte == b'"') {
-        text.extend_from_slice(piece);
-        if piece.ends_with(b"\"") {
-            text.push(b'"');
-        }
+    let mut start = 0;
+    for quote in memchr::memchr_iter(b'"', field) {
+        // The quote ends this piece, and starts the next.
+        text.extend_from_slice(&field[start..=quote]);
+        start = quote;
     }
+    text.extend_from_slice(&field[start..]);
     text.push(b'"');
 }
 
 /// Replaces the last comma. Most readers skip a blank line, so one is quoted even if it is a NULL.
+#[inline]
 fn end_line(start: usize, text: &mut Vec<u8>) {
-    text.pop();
+    text.truncate(start.max(text.len().saturating_sub(1)));
     if text[start..].iter().all(u8::is_ascii_whitespace) {
         text.insert(start, b'"');
         text.push(b'"');

@@ -1,8 +1,10 @@
 //! A result's rows on their way to a format, counted for the progress bar.
 
 use bigquery_driver::arrow_schema::{Schema, SchemaRef};
-use bigquery_driver::{ArrowStyle, Record, RecordBatch, Result, ResultSet};
+use bigquery_driver::{ArrowStyle, Columns, Record, RecordBatch, Result, ResultSet};
+use futures_util::{Stream, stream};
 
+use crate::failure::Failure;
 use crate::progress::Progress;
 
 pub struct Feed<'a> {
@@ -38,6 +40,10 @@ impl<'a> Feed<'a> {
         self.given
     }
 
+    pub fn columns(&self) -> &Columns {
+        self.rows.columns()
+    }
+
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
@@ -61,12 +67,25 @@ impl<'a> Feed<'a> {
         self.rows.record()
     }
 
+    /// The next batch, in the [schema](Self::schema) that Arrow's readers get.
     pub async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        self.progress.set(self.given, self.total);
-        let batch = self.rows.next_batch().await?;
-        self.given += batch.as_ref().map_or(0, |batch| batch.num_rows() as u64);
+        let batch = self.next_as_read().await?;
         batch
             .map(|batch| ArrowStyle::apply(&batch, &self.schema))
             .transpose()
+    }
+
+    /// The batches as the cursor gives them.
+    pub fn batches(&mut self) -> impl Stream<Item = Result<RecordBatch, Failure>> {
+        stream::try_unfold(self, |feed| async {
+            Ok(feed.next_as_read().await?.map(|batch| (batch, feed)))
+        })
+    }
+
+    async fn next_as_read(&mut self) -> Result<Option<RecordBatch>> {
+        self.progress.set(self.given, self.total);
+        let batch = self.rows.next_batch().await?;
+        self.given += batch.as_ref().map_or(0, |batch| batch.num_rows() as u64);
+        Ok(batch)
     }
 }

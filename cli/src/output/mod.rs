@@ -2,12 +2,14 @@
 //! the end has come, and writes its ending only after the last row.
 
 mod arrow;
+mod cores;
 mod csv;
 pub mod cut;
 mod feed;
 mod file;
 mod format;
 mod json;
+mod lines;
 mod parquet;
 mod parquet_types;
 mod table;
@@ -28,6 +30,7 @@ use feed::Feed;
 use file::WholeFile;
 pub use file::remove_unfinished_file;
 pub use format::{FORMAT, Format};
+use lines::LineFormat;
 use text::{TextFormat, TextOut};
 
 pub const OUTPUT: &str = "output";
@@ -168,11 +171,11 @@ impl Output {
             Format::Table => table(table::Style::Ruled).write(rows, text).await,
             Format::Sparse => table(table::Style::Sparse).write(rows, text).await,
             Format::Expanded => table::Expanded::new(columns).write(rows, text).await,
-            Format::Csv => csv::Csv::new(columns).write(rows, text).await,
+            Format::Csv => csv::Csv(columns.clone()).write(rows, text).await,
             Format::ExcelCsv => csv::ExcelCsv(columns.clone()).write(rows, text).await,
             Format::Json => json::JsonArray::new(columns).write(rows, text).await,
             Format::Prettyjson => json::PrettyJson::default().write(rows, text).await,
-            Format::Jsonl => json::JsonLines.write(rows, text).await,
+            Format::Jsonl => json::JsonLines::new(columns).write(rows, text).await,
             Format::Arrow => arrow::write_stream(rows, &mut out).await,
             Format::ArrowFile => arrow::write_file(rows, &mut out).await,
             Format::Parquet => parquet::write(rows, &mut out).await,

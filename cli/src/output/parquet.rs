@@ -1,40 +1,98 @@
-//! A Parquet file, written one row group at a time.
+//! A Parquet file. Each row group is gathered, and then encoded on all cores, a column at a time.
 
 use std::io::{self, Write};
+use std::ops::Range;
+use std::pin::pin;
+use std::sync::Arc;
 
-use bigquery_driver::RecordBatch;
+use bigquery_driver::arrow_array::Array;
+use bigquery_driver::{RecordBatch, encode_parquet_column};
+use futures_util::{TryStreamExt, stream};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 
 use super::Feed;
+use super::cores::{bytes_of, on_all_cores};
 use super::parquet_types::storable;
 use crate::failure::Failure;
 
 /// A row group stays in memory until it is whole.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 const ROW_GROUP_ROWS: usize = 1 << 20;
+/// What an array takes beside its values. It bounds a group of very small batches.
+const ARRAY_BYTES: usize = 128;
+/// The most jobs that a group's columns are dealt out to.
+const JOBS_A_GROUP: usize = 16;
 
 pub async fn write(rows: &mut Feed<'_>, out: impl Write + Send) -> Result<(), Failure> {
-    let properties = WriterProperties::builder()
+    let schema = storable(&RecordBatch::new_empty(rows.schema()))?.schema();
+    let width = schema.fields().len();
+    let groups = stream::try_unfold(rows, |rows| async {
+        let group = next_group(rows).await?;
+        Ok::<_, Failure>((!group.is_empty()).then(|| (Arc::new(group), rows)))
+    });
+    let step = width.div_ceil(JOBS_A_GROUP).max(1);
+    let jobs = groups.map_ok(|group| {
+        stream::iter((0..width).step_by(step).map(move |start| {
+            let (group, end) = (Arc::clone(&group), width.min(start + step));
+            Ok(move || Ok((encode(&group, start..end)?, end == width)))
+        }))
+    });
+    let mut parts = pin!(on_all_cores(jobs.try_flatten()));
+
+    let mut next = parts.try_next().await?;
+    let writer = ArrowWriter::try_new(out, schema, Some(properties().build()))?;
+    let (mut file, _) = writer.into_serialized_writer()?;
+    let mut chunks = Vec::new();
+    while let Some((part, ends_group)) = next {
+        chunks.extend(part);
+        if ends_group {
+            let mut group = file.next_row_group()?;
+            for chunk in chunks.drain(..) {
+                chunk.append_to_row_group(&mut group)?;
+            }
+            group.close()?;
+        }
+        next = parts.try_next().await?;
+    }
+    Ok(file.into_inner()?.flush()?)
+}
+
+async fn next_group(rows: &mut Feed<'_>) -> Result<Vec<RecordBatch>, Failure> {
+    let (mut group, mut count, mut bytes) = (Vec::new(), 0, 0);
+    while bytes < ROW_GROUP_BYTES
+        && count < ROW_GROUP_ROWS
+        && let Some(batch) = rows.next_batch().await?
+    {
+        count += batch.num_rows();
+        bytes += bytes_of(&batch) + ARRAY_BYTES * batch.num_columns();
+        group.push(storable(&batch)?);
+    }
+    Ok(group)
+}
+
+fn encode(group: &[RecordBatch], columns: Range<usize>) -> Result<Vec<ArrowColumnChunk>, Failure> {
+    let mut chunks = Vec::new();
+    for position in columns {
+        let pieces: Vec<&dyn Array> =
+            (group.iter().map(|it| it.column(position).as_ref())).collect();
+        let field = group[0].schema_ref().field(position).clone();
+        chunks.extend(encode_parquet_column(field, &pieces, properties())?);
+    }
+    Ok(chunks)
+}
+
+fn properties() -> WriterPropertiesBuilder {
+    WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
-        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
-        .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
         // Page indexes wait in memory for the footer, and would grow with the result.
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         // Gives a list's items the name that the Parquet specification asks for.
         .set_coerce_types(true)
-        .build();
-    let schema = storable(&RecordBatch::new_empty(rows.schema()))?.schema();
-    let mut next = rows.next_batch().await?;
-    let mut writer = ArrowWriter::try_new(out, schema, Some(properties))?;
-    while let Some(batch) = next {
-        writer.write(&storable(&batch)?)?;
-        next = rows.next_batch().await?;
-    }
-    Ok(writer.into_inner()?.flush()?)
 }
 
 impl From<ParquetError> for Failure {

@@ -1,4 +1,4 @@
-//! The loop that all text formats share.
+//! The loop of the formats that people read, which go a row at a time.
 
 use std::io::{self, Write};
 

@@ -89,6 +89,15 @@ fn parquet_row_groups_are_bounded_and_compressed() {
     let file = ParquetRecordBatchReaderBuilder::try_new(Bytes::from(bytes)).unwrap();
     let groups = file.metadata().row_groups();
     let rows = Vec::from_iter(groups.iter().map(|group| group.num_rows()));
-    assert_eq!(rows, [1 << 20, ROWS - (1 << 20)]);
+    assert!(matches!(rows[..], [first, last] if first >= 1 << 20 && first + last == ROWS));
     assert_eq!(groups[0].column(0).compression(), Compression::SNAPPY);
+}
+
+#[tokio::test]
+async fn parquet_keeps_the_order_of_columns_that_are_encoded_apart() {
+    let schema = Vec::from_iter((0..37).map(|at| format!("c{at} INT64"))).join(", ");
+    let cells = |row: usize| Vec::from_iter((0..37).map(|at| (37 * row as i64 + at).into()));
+    let table = Table::generate(schema.as_str(), 3000, cells);
+    let found = as_jsonl(read_back(table.clone(), "parquet", "rest")).await;
+    assert_eq!(found, printed(table, "jsonl"));
 }

@@ -143,3 +143,22 @@ fn many_batches_give_every_row_once() {
     let expected = (0..30_000).map(|id| json!({"id": id.to_string()}));
     assert!(rows.into_iter().eq(expected));
 }
+
+#[test]
+fn cells_of_every_length_stay_in_their_rows() {
+    let text = |row: usize| "é\"x".chars().cycle().skip(row % 3).take(row % 70);
+    let cells = move |row: usize| {
+        row![
+            row as i64,
+            "y".repeat(row % 41),
+            String::from_iter(text(row))
+        ]
+    };
+    let table = Table::generate("id INT64, a STRING, b STRING", 20_000, cells);
+    let lines = printed(table, "jsonl");
+    let found = lines.lines().map(|line| line.parse::<Json>().unwrap());
+    let expected = (0..20_000).map(
+        |row| json!({"id": row, "a": "y".repeat(row % 41), "b": String::from_iter(text(row))}),
+    );
+    assert!(found.eq(expected));
+}

@@ -4,6 +4,7 @@
 mod bulk;
 mod ingest;
 mod insert;
+mod parquet_column;
 mod rows;
 
 pub use bulk::{Delivery, WriteError, Writer, write_batches, write_rows};
@@ -13,4 +14,5 @@ pub use insert::{
     FailedRow, Fate, InsertError, InsertIds, InsertOptions, InsertRow, Inserter, IntoInsertOptions,
     IntoInsertRow, KnownShapes, insert,
 };
+pub use parquet_column::encode_parquet_column;
 pub use rows::{IntoBatch, IntoRows};

@@ -1,10 +1,11 @@
 //! A batch whose rows can be read in any order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::{Batch, Record, Row};
+use super::{Batch, Cell, Record, Row};
 use crate::{Columns, Result};
 
 /// An Arrow batch with the getters of a row, which read it in place.
@@ -29,8 +30,21 @@ impl RowBatch {
 
     /// The rows at these positions, as far as there are any.
     #[inline]
-    pub fn records(&self, rows: std::ops::Range<usize>) -> impl Iterator<Item = Record<'_>> {
+    pub fn records(&self, rows: Range<usize>) -> impl Iterator<Item = Record<'_>> {
         (rows.start..rows.end.min(self.rows)).map(|row| Record::new(&self.batch, row))
+    }
+
+    /// The columns.
+    pub fn columns(&self) -> &Columns {
+        &self.batch.columns
+    }
+
+    /// The values of one column in these rows, as far as there are any.
+    #[inline]
+    pub fn cells(&self, position: usize, rows: Range<usize>) -> impl Iterator<Item = Cell<'_>> {
+        let column = self.batch.data.get(position);
+        let rows = rows.start..rows.end.min(self.rows);
+        rows.map_while(move |row| column.map(|column| Cell { column, row }))
     }
 
     /// All the rows, as ones that outlive it.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use arrow_buffer::i256;
 
 use super::as_text::spelled_as_text;
+use super::plain::{self, Short};
 use crate::error::excerpt;
 use crate::{Error, Result};
 
@@ -190,35 +191,22 @@ impl FromStr for BigNumeric {
     }
 }
 
-/// Writes an integer's text with the point `scale` digits from its end, and no trailing zeros.
-fn write_scaled(f: &mut fmt::Formatter<'_>, units: &str, scale: u8) -> fmt::Result {
-    const POINT: usize = 40;
-    let digits = units.trim_start_matches('-').as_bytes();
-    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
-    let mut text = [b'0'; 2 * POINT];
-    let mut end = POINT + 1 + usize::from(scale);
-    text[POINT - whole.len()..POINT].copy_from_slice(whole);
-    text[POINT] = b'.';
-    text[end - fraction.len()..end].copy_from_slice(fraction);
-    while text[end - 1] == b'0' {
-        end -= 1;
-    }
-    if end == POINT + 1 {
-        end = POINT;
-    }
-    let text = str::from_utf8(&text[POINT - whole.len().max(1)..end]).map_err(|_| fmt::Error)?;
-    f.pad_integral(!units.starts_with('-'), "", text)
+fn pad(f: &mut fmt::Formatter<'_>, put: impl FnOnce(&mut Short)) -> fmt::Result {
+    let mut text = Short::new();
+    put(&mut text);
+    let text = text.as_str();
+    f.pad_integral(!text.starts_with('-'), "", text.trim_start_matches('-'))
 }
 
 impl fmt::Display for Numeric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_scaled(f, itoa::Buffer::new().format(self.0), Self::SCALE)
+        pad(f, |text| plain::put_numeric(text, *self))
     }
 }
 
 impl fmt::Display for BigNumeric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_scaled(f, &self.0.to_string(), Self::SCALE)
+        pad(f, |text| plain::put_big_numeric(text, *self))
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::ser::{Error, Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 
+use super::plain::{self, Ink, Short};
 use crate::{Record, Row, SqlType, Value, ValueRef};
 
 impl Serialize for ValueRef<'_> {
@@ -16,7 +17,10 @@ impl Serialize for ValueRef<'_> {
                 serializer.serialize_str(text)
             }
             Self::Timestamp(at) => {
-                serializer.collect_str(&format_args!("{}Z", Self::DateTime(at.naive_utc())))
+                let mut text = Short::new();
+                plain::put_datetime(&mut text, at.naive_utc(), b'T');
+                text.put(b"Z");
+                serializer.serialize_str(text.as_str())
             }
             // The text is passed on, not parsed into numbers that might round. In valid JSON a
             // line break can only be spacing, and a row must fit on one line.
@@ -30,7 +34,13 @@ impl Serialize for ValueRef<'_> {
             Self::Range(range) => range.0.serialize(serializer),
             Self::Array(array) => serializer.collect_seq(array.iter().map(|cell| cell.value())),
             Self::Struct(record) => record.serialize(serializer),
-            _ => serializer.collect_str(self),
+            _ => {
+                let mut text = Short::new();
+                match plain::put_value(&mut text, self) {
+                    true => serializer.serialize_str(text.as_str()),
+                    false => serializer.collect_str(self),
+                }
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod interval;
 mod json;
 mod owned;
 mod parse;
+mod plain;
 mod range;
 pub mod spelling;
 pub(crate) mod temporal;

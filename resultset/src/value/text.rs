@@ -1,12 +1,12 @@
 //! The text form of each value: the spelling of Google's `bq`, with no fraction of a second lost.
 
-use std::fmt::{self, Display, Write};
-use std::io;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
 
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 
+use super::plain::{self, Short};
 use crate::ValueRef;
 
 impl Display for ValueRef<'_> {
@@ -20,20 +20,20 @@ impl Display for ValueRef<'_> {
 }
 
 impl ValueRef<'_> {
+    /// Appends the text that `Display` gives, in a fraction of its time.
+    #[inline(always)]
+    pub fn push_text(&self, text: &mut Vec<u8>) -> io::Result<()> {
+        match plain::put_value(text, self) {
+            true => Ok(()),
+            false => write!(text, "{self}"),
+        }
+    }
+
     fn write_text(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Null => f.write_str("NULL"),
-            Self::Bool(value) => f.write_str(if value { "true" } else { "false" }),
-            Self::Int64(value) => f.write_str(itoa::Buffer::new().format(value)),
-            Self::Float64(value) => write_float(f, value),
-            Self::Numeric(value) => value.fmt(f),
-            Self::BigNumeric(value) => value.fmt(f),
             Self::String(text) | Self::Geography(text) | Self::Json(text) => f.write_str(text),
             Self::Bytes(bytes) => Base64Display::new(bytes, &STANDARD).fmt(f),
-            Self::Date(date) => write_date(f, date),
-            Self::Time(time) => write_time(f, time),
-            Self::DateTime(at) => write_datetime(f, at, 'T'),
-            Self::Timestamp(at) => write_datetime(f, at.naive_utc(), ' '),
             Self::TimestampPicos(text) => match text.trim_end_matches('Z').split_once('T') {
                 Some((date, time)) => write!(f, "{date} {time}"),
                 None => f.write_str(text),
@@ -49,66 +49,11 @@ impl ValueRef<'_> {
             Self::Array(_) | Self::Struct(_) => {
                 f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
             }
+            _ => {
+                let mut text = Short::new();
+                plain::put_value(&mut text, self);
+                f.write_str(text.as_str())
+            }
         }
     }
-}
-
-/// The shortest digits that read back as `value`, laid out as BigQuery's REST API lays them out.
-fn write_float(f: &mut fmt::Formatter<'_>, value: f64) -> fmt::Result {
-    if value.is_nan() {
-        f.write_str("NaN")
-    } else if value.is_infinite() {
-        f.write_str(if value < 0.0 { "-Infinity" } else { "Infinity" })
-    } else if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
-        write!(f, "{value:?}")
-    } else {
-        // The longest is `-2.2250738585072014E-308`.
-        let mut buffer = [0; 24];
-        let mut free = &mut buffer[..];
-        io::Write::write_fmt(&mut free, format_args!("{value:E}")).map_err(|_| fmt::Error)?;
-        let unused = free.len();
-        let text = str::from_utf8(&buffer[..buffer.len() - unused]).map_err(|_| fmt::Error)?;
-        match text.split_once('E') {
-            Some((digit, exponent)) if !digit.contains('.') => write!(f, "{digit}.0E{exponent}"),
-            _ => f.write_str(text),
-        }
-    }
-}
-
-fn put_digits(slot: &mut [u8], mut number: u32) {
-    for digit in slot.iter_mut().rev() {
-        *digit = b'0' + (number % 10) as u8;
-        number /= 10;
-    }
-}
-
-fn write_ascii(f: &mut fmt::Formatter<'_>, text: &[u8]) -> fmt::Result {
-    f.write_str(str::from_utf8(text).map_err(|_| fmt::Error)?)
-}
-
-fn write_date(f: &mut fmt::Formatter<'_>, date: NaiveDate) -> fmt::Result {
-    let Ok(year @ ..=9999) = u32::try_from(date.year()) else {
-        return date.fmt(f);
-    };
-    let mut text = *b"0000-00-00";
-    put_digits(&mut text[..4], year);
-    put_digits(&mut text[5..7], date.month());
-    put_digits(&mut text[8..], date.day());
-    write_ascii(f, &text)
-}
-
-fn write_time(f: &mut fmt::Formatter<'_>, time: NaiveTime) -> fmt::Result {
-    let micros = time.nanosecond() / 1000;
-    let mut text = *b"00:00:00.000000";
-    put_digits(&mut text[..2], time.hour());
-    put_digits(&mut text[3..5], time.minute());
-    put_digits(&mut text[6..8], time.second());
-    put_digits(&mut text[9..], micros);
-    write_ascii(f, if micros == 0 { &text[..8] } else { &text })
-}
-
-fn write_datetime(f: &mut fmt::Formatter<'_>, at: NaiveDateTime, separator: char) -> fmt::Result {
-    write_date(f, at.date())?;
-    f.write_char(separator)?;
-    write_time(f, at.time())
 }

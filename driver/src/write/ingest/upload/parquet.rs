@@ -1,34 +1,28 @@
 //! Parquet with ZSTD, in the types that Google documents, and the encodings of its Python client.
 
-use std::collections::{HashMap, HashSet};
-use std::io;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, new_null_array};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, FieldRef, Schema};
 use bigquery_resultset::{Result, SqlType};
-use parquet::arrow::ArrowSchemaConverter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::basic::{Compression, ZstdLevel};
-use parquet::errors::Result as ParquetResult;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::SchemaDescriptor;
 
 use super::{File, Fitted, unencoded};
 use crate::FileFormat;
 use crate::fit::arrow_sink::{item_field, wire_field, wire_type};
 use crate::fit::shape::{Kind, Node, Shape};
+use crate::write::parquet_column::{describe, encode_parquet_column};
 
 /// Google advises row groups of at least this size.
 const LEAST_GROUP_BYTES: usize = 16 << 20;
 const MOST_GROUP_BYTES: usize = 64 << 20;
 /// Each column costs about 100 bytes in each row group, so a wide table's groups are larger.
 const GROUP_BYTES_A_COLUMN: usize = 32 << 10;
-/// The values that are looked at to choose a dictionary.
-const SAMPLE: usize = 1024;
 
 /// Whether BigQuery loads every value of the node from Parquet.
 pub fn holds(node: &Node) -> bool {
@@ -75,7 +69,8 @@ impl File for Parquet {
             };
             let field = field(node);
             let array = arrow_cast::cast(&array, field.data_type()).map_err(unencoded)?;
-            chunks.extend(encode_column(field, &array).map_err(unencoded)?);
+            let encoded = encode_parquet_column(field, &[&array], properties());
+            chunks.extend(encoded.map_err(unencoded)?);
         }
         Ok(chunks)
     }
@@ -159,32 +154,6 @@ fn absent(node: &Node, rows: usize) -> ArrayRef {
     Arc::new(ListArray::new(item, offsets, no_items, None))
 }
 
-/// A column has a writer of its own, for only as long as it takes. Those of 10,000 columns at once
-/// would hold most of a gigabyte.
-fn encode_column(field: Field, array: &ArrayRef) -> ParquetResult<Vec<ArrowColumnChunk>> {
-    let leaves = compute_leaves(&field, array)?;
-    let schema = Arc::new(Schema::new([Arc::new(field)]));
-    let described = describe(&schema)?;
-    let mut properties = properties();
-    for (leaf, values) in described.columns().iter().zip(leaf_arrays(array)) {
-        properties = properties.set_column_dictionary_enabled(leaf.path().clone(), repeats(values));
-    }
-    let properties = Arc::new(properties.build());
-    let file = SerializedFileWriter::new(io::sink(), described.root_schema_ptr(), properties)?;
-    let writers = ArrowRowGroupWriterFactory::try_new(&file, schema)?.create_column_writers(0)?;
-    let chunks = writers.into_iter().zip(leaves).map(|(mut writer, leaf)| {
-        writer.write(&leaf)?;
-        writer.close()
-    });
-    chunks.collect()
-}
-
-/// Coercing gives a list's element the standard name, by which BigQuery knows a list.
-fn describe(schema: &Schema) -> ParquetResult<SchemaDescriptor> {
-    let converter = ArrowSchemaConverter::new().with_coerce_types(true);
-    converter.convert(schema)
-}
-
 /// A load reads every row, so statistics and indexes would be wasted.
 fn properties() -> WriterPropertiesBuilder {
     WriterProperties::builder()
@@ -192,34 +161,4 @@ fn properties() -> WriterPropertiesBuilder {
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
         .set_data_page_row_count_limit(usize::MAX)
-}
-
-fn leaf_arrays(array: &ArrayRef) -> Vec<&ArrayRef> {
-    match array.data_type() {
-        DataType::Struct(_) => (array.as_struct().columns().iter())
-            .flat_map(leaf_arrays)
-            .collect(),
-        DataType::List(_) => leaf_arrays(array.as_list::<i32>().values()),
-        _ => vec![array],
-    }
-}
-
-/// Whether the values seem to come twice or more on average. Otherwise a dictionary only adds bytes
-/// and time.
-fn repeats(array: &ArrayRef) -> bool {
-    let data = array.to_data();
-    let value = |row: usize| match (array.data_type(), array.data_type().primitive_width()) {
-        (_, Some(width)) => &data.buffers()[0][(data.offset() + row) * width..][..width],
-        (DataType::Utf8, _) => array.as_string::<i32>().value(row).as_bytes(),
-        (DataType::Binary, _) => array.as_binary::<i32>().value(row),
-        _ => &[],
-    };
-    let count = array.len() - array.null_count();
-    let sampled = count.min(SAMPLE);
-    let rows = (0..array.len()).filter(|&row| data.is_valid(row));
-    let mut distinct = HashSet::with_capacity_and_hasher(sampled, ahash::RandomState::new());
-    distinct.extend(rows.take(sampled).map(value));
-    let repeated = sampled - distinct.len();
-    // A sample of n from among k values has about n² / 2k repeats, while those are few.
-    2 * repeated > sampled || repeated * count > sampled * sampled
 }
