@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import bench_exports
 import bench_frames
 import bench_uploads
 from bench_entrants import TARGET, Server, build, run, save_block, serve
@@ -22,7 +23,7 @@ from bench_report import Results
 DEFAULT_RUNS = 3
 # The long runs mostly wait for the modelled network, so they hardly vary.
 ENOUGH_SECONDS = 12
-SCORED = {**bench_uploads.UPLOADS, **bench_frames.FRAMES}
+SCORED = {**bench_uploads.UPLOADS, **bench_frames.FRAMES, **bench_exports.EXPORTS}
 
 
 def arguments() -> argparse.Namespace:
@@ -130,7 +131,7 @@ def main() -> int:
     races = [race for race in RACES if not options.races or race.name in options.races]
     scored = [name for name in SCORED if not options.races or name in options.races]
     if options.only_ours:
-        scored = [name for name in scored if name not in bench_frames.FRAMES]
+        scored = [name for name in scored if name not in {*bench_frames.FRAMES, "formatting"}]
         races = [race.without_peers() for race in races]
     # So that the server and a running entrant are stopped, as on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

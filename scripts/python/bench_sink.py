@@ -24,10 +24,9 @@ class Sink(ThreadingHTTPServer):
         self.file = bytearray()
 
 
-class Handler(BaseHTTPRequestHandler):
+class Replying(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: Sink
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
@@ -39,6 +38,10 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+
+class Handler(Replying):
+    server: Sink
 
     def do_GET(self) -> None:
         if "/jobs/" in self.path:

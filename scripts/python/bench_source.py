@@ -1,0 +1,111 @@
+"""A server that answers every query with one table, over Storage Read."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+from typing import Any
+
+import grpc
+import pyarrow as pa
+from bench_sink import Replying
+from google.cloud.bigquery_storage_v1 import types
+
+MESSAGE_BYTES = 4 << 20
+STREAMS = 4
+JOB = {"projectId": "bench", "jobId": "job", "location": "US"}
+TYPES = {
+    pa.bool_(): "BOOLEAN",
+    pa.int64(): "INTEGER",
+    pa.float64(): "FLOAT",
+    pa.decimal128(38, 9): "NUMERIC",
+    pa.string(): "STRING",
+    pa.date32(): "DATE",
+    pa.timestamp("us", "UTC"): "TIMESTAMP",
+}
+
+
+def described(name: str, kind: pa.DataType) -> dict[str, Any]:
+    if pa.types.is_list(kind):
+        return {**described(name, kind.value_type), "mode": "REPEATED"}
+    if pa.types.is_struct(kind):
+        fields = [described(field.name, field.type) for field in kind]
+        return {"name": name, "type": "RECORD", "fields": fields}
+    return {"name": name, "type": TYPES[kind]}
+
+
+class Rest(ThreadingHTTPServer):
+    def __init__(self, table: pa.Table) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.result = {
+            "jobComplete": True,
+            "jobReference": JOB,
+            "schema": {"fields": [described(field.name, field.type) for field in table.schema]},
+            "totalRows": str(len(table)),
+        }
+
+
+class Handler(Replying):
+    server: Rest
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["content-length"]))
+        self.answer(200, self.server.result)
+
+    def do_GET(self) -> None:
+        table = {"projectId": "bench", "datasetId": "_results", "tableId": "result"}
+        configuration = {"query": {"destinationTable": table}}
+        job = {"jobReference": JOB, "status": {"state": "DONE"}, "configuration": configuration}
+        self.answer(200, job)
+
+
+def messages(table: pa.Table) -> Iterator[bytes]:
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    for batch in table.to_batches(max(1, min(8192, len(table) * MESSAGE_BYTES // table.nbytes))):
+        stream = pa.BufferOutputStream()
+        with pa.ipc.new_stream(stream, table.schema, options=options) as writer:
+            writer.write_batch(batch)
+        _, message = pa.ipc.MessageReader.open_stream(stream.getvalue())
+        rows = {"serialized_record_batch": message.serialize().to_pybytes()}
+        reply = types.ReadRowsResponse(arrow_record_batch=rows, row_count=len(batch))
+        yield types.ReadRowsResponse.serialize(reply)
+
+
+def storage(table: pa.Table) -> Any:
+    prepared = list(messages(table))
+    session = types.ReadSession(
+        arrow_schema={"serialized_schema": table.schema.serialize().to_pybytes()},
+        streams=[{"name": str(stream)} for stream in range(min(STREAMS, len(prepared)))],
+    )
+
+    def read_rows(request: bytes, _: object) -> Iterator[bytes]:
+        yield from prepared[int(types.ReadRowsRequest.deserialize(request).read_stream) :: STREAMS]
+
+    made = types.ReadSession.serialize(session)
+    methods = {
+        "CreateReadSession": grpc.unary_unary_rpc_method_handler(lambda *_: made),
+        "ReadRows": grpc.unary_stream_rpc_method_handler(read_rows),
+    }
+    service = "google.cloud.bigquery.storage.v1.BigQueryRead"
+    handlers = [grpc.method_handlers_generic_handler(service, methods)]
+    return grpc.server(ThreadPoolExecutor(STREAMS), handlers)
+
+
+@contextmanager
+def source(table: pa.Table) -> Iterator[str]:
+    """Gives the URL."""
+    streams = storage(table)
+    port = streams.add_insecure_port("127.0.0.1:0")
+    streams.start()
+    with Rest(table) as rest:
+        threading.Thread(target=rest.serve_forever, daemon=True).start()
+        try:
+            yield (
+                "bigquery://bench?auth=none&read_api=storage&compression=lz4"
+                f"&endpoint=http://127.0.0.1:{rest.server_port}"
+                f"&storage_endpoint=http://127.0.0.1:{port}"
+            )
+        finally:
+            rest.shutdown()
+            streams.stop(None)
