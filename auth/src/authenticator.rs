@@ -7,13 +7,15 @@ use tokio::time::Instant;
 
 use crate::cache::TokenCache;
 use crate::settings::{quota_header, variable};
-use crate::{AccessToken, Error, HttpClient, Settings, discovery};
+use crate::{AccessToken, Error, HttpClient, Secret, Settings, discovery};
 
 /// Supplies the headers that authenticate a request. Clones share one token.
 #[derive(Clone, Debug)]
 pub struct Authenticator {
     tokens: Tokens,
     quota: HeaderMap,
+    /// All that decides whose token it gets, where that can be known.
+    account: Option<Secret>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,11 +46,13 @@ impl Authenticator {
             return Ok(Self {
                 tokens: Tokens::Given(token.authorization),
                 quota,
+                account: None,
             });
         }
         let found = discovery::find(settings, &*http).await?;
         tracing::debug!(credentials = ?found.credentials, "found credentials");
         Ok(Self {
+            account: found.account(settings),
             tokens: Tokens::Fetched(TokenCache::new(found.credentials, http)),
             quota: if quota.is_empty() {
                 found.headers
@@ -56,6 +60,14 @@ impl Authenticator {
                 quota
             },
         })
+    }
+
+    /// Whether both are sure to get tokens of the same account, on the same terms, so that one can
+    /// stand in for the other. That is never sure of a [`TokenSource`](crate::TokenSource) or an
+    /// external account, whose source may answer for another account at any time.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let accounts = self.account.as_ref().zip(other.account.as_ref());
+        self.quota == other.quota && accounts.is_some_and(|(a, b)| a.expose() == b.expose())
     }
 
     /// The headers for one request: `authorization`, marked sensitive, and any quota project.

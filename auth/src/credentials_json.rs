@@ -41,6 +41,11 @@ impl CredentialsJson {
         Err(Error::invalid(problem).about(origin))
     }
 
+    /// All its fields, secrets included.
+    pub fn text(&self) -> String {
+        Value::Object(self.fields.clone()).to_string()
+    }
+
     /// Names the file or setting, for errors.
     pub fn origin(&self) -> &str {
         &self.origin

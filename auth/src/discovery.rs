@@ -15,7 +15,7 @@ use crate::settings::{Terms, quota_header};
 use crate::token::Credentials;
 use crate::user::User;
 use crate::well_known::{gcloud_path, path_in, saved_login_path};
-use crate::{AccessToken, Error, HttpClient, Settings};
+use crate::{AccessToken, Error, HttpClient, Secret, Settings};
 
 const FILE_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
@@ -23,6 +23,8 @@ pub(crate) struct Found {
     pub credentials: Box<dyn Credentials>,
     /// The quota project that the credentials name.
     pub headers: HeaderMap,
+    /// The text of the credentials file, if they came from one.
+    json: Option<String>,
 }
 
 impl Found {
@@ -30,7 +32,43 @@ impl Found {
         Self {
             credentials: Box::new(credentials),
             headers: HeaderMap::new(),
+            json: None,
         }
+    }
+
+    /// The settings, and what the environment added to them, as one text.
+    pub fn account(&self, settings: &Settings) -> Option<Secret> {
+        // No `..`, so that a new setting can't be forgotten here.
+        let Settings {
+            token_source,
+            refresh_token,
+            client_id,
+            client_secret,
+            access_token,
+            client_email,
+            private_key,
+            credentials_json: _,
+            credentials_file: _,
+            token_endpoint,
+            impersonate,
+            delegates,
+            impersonation_endpoint,
+            scopes,
+            drive,
+            quota_project,
+            universe_domain: _,
+        } = settings;
+        let is_external = (self.json.as_ref()).is_some_and(|it| it.contains("credential_source"));
+        let secrets = [refresh_token, client_secret, access_token, private_key];
+        let account = (
+            secrets.map(|secret| secret.as_ref().map(Secret::expose)),
+            [client_id, client_email, token_endpoint, quota_project],
+            (impersonate, delegates, impersonation_endpoint),
+            (scopes, drive, settings.universe().ok()),
+            // It names the metadata server, whose address the environment gives.
+            (&self.json, &self.credentials),
+        );
+        (token_source.is_none() && !is_external).then(|| format!("{account:?}").into())
     }
 
     fn in_json(json: &CredentialsJson, settings: &Settings, terms: &Terms) -> Result<Self, Error> {
@@ -38,6 +76,7 @@ impl Found {
             Ok(Self {
                 credentials: from_json(json, settings, terms)?,
                 headers: quota_header(json.optional("quota_project_id")?)?,
+                json: Some(json.text()),
             })
         };
         read().map_err(|error: Error| error.about(json.origin()))
@@ -53,14 +92,18 @@ pub(crate) async fn find(settings: &Settings, http: &dyn HttpClient) -> Result<F
     let origin = origin.unwrap_or_else(|| format!("https://iamcredentials.{}", terms.universe));
     let endpoint = endpoint_for(&origin, account.trim())?;
     let source = own(settings, &terms.for_source(), http).await?;
-    Ok(Found::new(Impersonation {
+    let impersonation = Impersonation {
         source: source.credentials,
         source_headers: source.headers,
         endpoint,
         delegates: settings.delegates.clone(),
         scopes: terms.scopes(),
         lifetime_seconds: DEFAULT_LIFETIME_SECONDS,
-    }))
+    };
+    Ok(Found {
+        json: source.json,
+        ..Found::new(impersonation)
+    })
 }
 
 /// The caller's credentials, before any impersonation that the settings ask for.

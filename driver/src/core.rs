@@ -6,7 +6,7 @@ use bigquery_resultset::{Error, ErrorKind, Result, check_project_id};
 
 use crate::config::Config;
 use crate::net::deadline::{Budget, within};
-use crate::net::{Connector, Http, Identity};
+use crate::net::{Identity, shared};
 use crate::rest::Rest;
 use crate::scope::Scope;
 use crate::storage::Storage;
@@ -24,8 +24,8 @@ struct Shared {
 impl Core {
     pub async fn new(config: Config) -> Result<Self> {
         let endpoints = config.check()?;
-        let connector = Connector::new(&config)?;
-        let http = Http::new(connector.clone(), config.deadlines());
+        let http = shared::http(&config)?;
+        let connector = http.connector().clone();
         let identity = Identity::new(&config, &http).await?;
         let project = find_project(&config, &identity).await?;
         let storage = endpoints

@@ -43,6 +43,10 @@ pub use crate::rest::request::SessionUse;
 
 /// More would delay a large result, whose first page is thrown away.
 const FIRST_PAGE_ROWS: u64 = 1000;
+/// The server makes JSON of about this many in the time of one more round trip.
+const FIRST_PAGE_CELLS: u64 = 20_000;
+/// What a `*` is taken for, since it may stand for thousands.
+const UNKNOWN_COLUMNS: u64 = 200;
 
 /// A statement, with its connection's options merged in, on a client.
 #[derive(Clone, Copy)]
@@ -311,10 +315,22 @@ impl<'a> Run<'a> {
         self.for_partitions || self.core.config().read_api == ReadApi::Storage
     }
 
+    /// All the rows if they are known to be few, and else as many as are cheap to throw away.
+    fn first_page_rows(self) -> u64 {
+        let (shape, max_rows) = (self.statement.shape(), self.statement.options().max_rows);
+        let most = FIRST_PAGE_ROWS.min(max_rows.unwrap_or(u64::MAX));
+        let are_few = |limit: u64| limit <= FIRST_PAGE_ROWS;
+        if max_rows.is_some_and(are_few) || shape.limit.is_some_and(are_few) {
+            return most;
+        }
+        let columns = shape.selected.map_or(UNKNOWN_COLUMNS, |count| count as u64);
+        (FIRST_PAGE_CELLS / columns).clamp(1, most)
+    }
+
     fn first_page(self, wait: Duration) -> FirstPage {
         let config = self.core.config();
         let rows = match self.wants_rows() && !self.skips_first_page() {
-            true => FIRST_PAGE_ROWS.min(self.statement.options().max_rows.unwrap_or(u64::MAX)),
+            true => self.first_page_rows(),
             false => 0,
         };
         let wait = wait.min(config.deadlines().of(Awaited::Reply));

@@ -197,6 +197,7 @@ impl Run<'_> {
             first: finished.page.filter(|page| !page.columns.is_empty())?,
             job: finished.job,
             table,
+            is_plain_query: self.is_plain_query(),
             // Another user's job may come without its SQL.
             ordered: shape.ordered || shape.statements == 0,
             limit: self.statement.options().max_rows,

@@ -36,6 +36,8 @@ const PROBES: u32 = 3;
 pub struct Connector {
     dialer: Dialer,
     trust: Arc<Trust>,
+    /// The other settings that two clients must have in common to share sockets.
+    terms: Arc<[Option<String>; 5]>,
     protocol: &'static [u8],
     has_connected: Arc<AtomicBool>,
 }
@@ -68,7 +70,16 @@ impl Connector {
             })?,
             None => RootCertStore::empty(),
         };
+        let variable = |name| std::env::var(name).ok();
+        let terms = [
+            config.get("endpoint")?,
+            config.get("storage_endpoint")?,
+            config.request_timeout.map(|limit| format!("{limit:?}")),
+            variable("SSL_CERT_FILE"),
+            variable("SSL_CERT_DIR"),
+        ];
         Ok(Self {
+            terms: Arc::new(terms),
             dialer: Dialer {
                 tcp,
                 proxies: Arc::new(Proxies::new(config)?),
@@ -81,6 +92,17 @@ impl Connector {
             protocol: b"http/1.1",
             has_connected: Arc::default(),
         })
+    }
+
+    /// Whether the other goes the same way to the same servers, and trusts the same certificates.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.terms == other.terms
+            && self.dialer.proxies.settings == other.dialer.proxies.settings
+            && self.trust.extra_roots.roots == other.trust.extra_roots.roots
+    }
+
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.trust, &other.trust)
     }
 
     /// The same trust, for a host that speaks HTTP/2.

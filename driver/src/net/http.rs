@@ -48,6 +48,10 @@ impl Http {
         }
     }
 
+    pub fn connector(&self) -> &Connector {
+        &self.connector
+    }
+
     /// `wait` is how long the server was told that it may hold the request.
     pub async fn send(
         &self,

@@ -7,8 +7,8 @@ use bigquery_resultset::{Error, ErrorKind, Result};
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 
-use super::Http;
 use super::deadline::in_time;
+use super::{Http, shared};
 use crate::config::Config;
 use crate::net::retry::{Fault, Retry};
 
@@ -26,7 +26,8 @@ impl Identity {
             return Ok(Self(None));
         }
         let found = Authenticator::new(&config.credentials, Arc::new(http.clone())).await;
-        Ok(Self(Some(found.map_err(sign_in_error)?)))
+        let found = found.map_err(sign_in_error)?;
+        Ok(Self(Some(shared::account(http, found))))
     }
 
     /// A token server that is down is a passing fault of the request that needs the token. Every

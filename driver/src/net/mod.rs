@@ -8,6 +8,7 @@ mod identity;
 mod pool;
 mod proxy;
 pub mod retry;
+pub mod shared;
 mod socket;
 pub mod stop;
 

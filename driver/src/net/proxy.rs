@@ -18,7 +18,11 @@ use tower_service::Service;
 use super::root_cause;
 use crate::config::Config;
 
-pub struct Proxies(Matcher);
+pub struct Proxies {
+    matcher: Matcher,
+    /// The proxy's URL, and the hosts that bypass it.
+    pub settings: [String; 2],
+}
 
 #[derive(Debug)]
 pub struct ProxyFailure {
@@ -44,19 +48,23 @@ impl Proxies {
         // With one of these in a password, a part of it would be taken for the host, and shown.
         let authority = url.split_once("://").map_or(url, |(_, rest)| rest);
         let is_plain = !authority.contains(['/', '?', '#']) && authority.matches('@').count() < 2;
+        let settings = [url.to_owned(), variable("NO_PROXY")];
         let matcher = Matcher::builder()
             .https(url)
-            .no(variable("NO_PROXY"))
+            .no(&settings[1])
             .build_strict();
-        matcher.ok().filter(|_| is_plain).map(Self).ok_or_else(|| {
-            let form = "http://[USER:PASSWORD@]HOST:PORT, with the password percent-encoded";
-            Error::new(ErrorKind::Config, format!("{setting} must be {form}"))
-        })
+        let matcher = matcher.ok().filter(|_| is_plain);
+        matcher
+            .map(|matcher| Self { matcher, settings })
+            .ok_or_else(|| {
+                let form = "http://[USER:PASSWORD@]HOST:PORT, with the password percent-encoded";
+                Error::new(ErrorKind::Config, format!("{setting} must be {form}"))
+            })
     }
 
     /// A socket whose other end is `target`.
     pub async fn reach(&self, target: Uri, mut tcp: HttpConnector) -> Result<TcpStream, BoxError> {
-        let Some(proxy) = self.0.intercept(&target) else {
+        let Some(proxy) = self.matcher.intercept(&target) else {
             return Ok(tcp.call(target).await?.into_inner());
         };
         let address = proxy.uri().authority().map_or("", |it| it.as_str());

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::decode::{Page, has_picoseconds};
 use crate::net::retry::Fault;
+use crate::rest::model::Job;
 use crate::rest::{Call, JobRef, Rest, TableRef};
 
 const MOST_EMPTY_PAGES: u32 = 12;
@@ -18,6 +19,9 @@ const MOST_EMPTY_PAGES: u32 = 12;
 pub enum PageSource {
     /// Rows of a query's temporary table. It can't change, so they are fetched by position.
     Positions { table: TableRef, rows: Range<u64> },
+    /// The same rows, through their job. No partition has this.
+    #[serde(skip)]
+    JobPositions { job: JobRef, rows: u64 },
     /// A result that has no such table.
     Job(JobRef),
     /// A table that may change. `selected` is in the table's order, or empty for all columns.
@@ -29,6 +33,7 @@ pub enum PageSource {
     },
 }
 
+#[derive(Clone)]
 pub enum Start {
     Row(u64),
     Token(String),
@@ -37,6 +42,8 @@ pub enum Start {
 pub struct Pager {
     rest: Rest,
     call: Call,
+    /// The job whose table has the rows too. A job gives no row over 20 MB, and a table 100 MB.
+    spare: Option<JobRef>,
     /// The columns as the server sends them.
     sent: Columns,
     /// Where each wanted column stands among those, if they differ.
@@ -49,7 +56,7 @@ impl Pager {
             |among: &Columns, name: &str| among.position(name).ok_or_else(|| among.not_found(name));
         let (mut sent, mut order) = (columns.clone(), None);
         let call = match source {
-            PageSource::Job(job) => job.results(),
+            PageSource::Job(job) | PageSource::JobPositions { job, .. } => job.results(),
             PageSource::Table {
                 table, selected, ..
             } if !selected.is_empty() => {
@@ -65,25 +72,44 @@ impl Pager {
             }
             PageSource::Positions { table, .. } | PageSource::Table { table, .. } => table.data(),
         };
-        let call = match has_picoseconds(columns) {
-            true => call.with("formatOptions.timestampOutputFormat", "ISO8601_STRING"),
-            false => call.with("formatOptions.useInt64Timestamp", true),
+        let spare = match source {
+            PageSource::JobPositions { job, .. } => Some(job.clone()),
+            _ => None,
         };
         Ok(Self {
             rest: rest.clone(),
             call,
+            spare,
             sent,
             order,
         })
     }
 
     /// One page of at most `rows` rows. It is empty only if it has no token.
-    pub async fn fetch(&self, mut start: Start, rows: u64) -> Result<Page> {
+    pub async fn fetch(&self, start: Start, rows: u64) -> Result<Page> {
+        match (
+            self.fetch_by(&self.call, start.clone(), rows).await,
+            &self.spare,
+        ) {
+            (Err(refusal), Some(job)) if refusal.reason().is_some() && !refusal.is_retryable() => {
+                let details = self.rest.call::<Job>(&job.get()).await.ok();
+                let table = details.as_ref().and_then(Job::destination).ok_or(refusal)?;
+                self.fetch_by(&table.data(), start, rows).await
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    async fn fetch_by(&self, call: &Call, mut start: Start, rows: u64) -> Result<Page> {
+        let call = match has_picoseconds(&self.sent) {
+            true => (call.clone()).with("formatOptions.timestampOutputFormat", "ISO8601_STRING"),
+            false => call.clone().with("formatOptions.useInt64Timestamp", true),
+        };
         for empty_pages in 0..MOST_EMPTY_PAGES {
             let call = match &start {
-                Start::Row(0) => self.call.clone(),
-                Start::Row(row) => self.call.clone().with("startIndex", row),
-                Start::Token(token) => self.call.clone().with("pageToken", token),
+                Start::Row(0) => call.clone(),
+                Start::Row(row) => call.clone().with("startIndex", row),
+                Start::Token(token) => call.clone().with("pageToken", token),
             };
             let mut page = self.request(&call.with("maxResults", rows), rows).await?;
             match page.header.page_token() {

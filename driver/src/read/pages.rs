@@ -23,8 +23,11 @@ const MEMORY_PER_JSON_BYTE: u64 = 2;
 /// Smaller pages would spend the request quota, and larger ones the server cuts short.
 const PAGE_JSON_BYTES: Range<u64> = 64 << 10..8 << 20;
 const MOST_ROWS_A_PAGE: u64 = 100_000;
-/// A page's size until the size of a row is known, and the least that is worth splitting off.
+/// A page's size until the size of a row is known.
 const FEW_ROWS: u64 = 1000;
+/// This much, or `FEW_ROWS`, is the least that is worth a request of its own.
+const FEW_JSON_BYTES: u64 = 256 << 10;
+
 /// All that is needed to read the rows over REST.
 pub struct Paging {
     pager: Arc<Pager>,
@@ -48,6 +51,7 @@ impl Paging {
             first: first.filter(|first| !first.lacks_picoseconds),
             positions: match source {
                 PageSource::Positions { rows, .. } => Some(rows.clone()),
+                PageSource::JobPositions { rows, .. } => Some(0..*rows),
                 _ => None,
             },
             start_row: match source {
@@ -145,10 +149,8 @@ async fn by_position(
         sink.send(first.batch, sink.lease(0).await);
     }
     // A result of few pages is spread over more, which the server fills side by side.
-    let fair_share = end
-        .saturating_sub(unasked)
-        .div_ceil(most_in_flight)
-        .max(FEW_ROWS);
+    let least = (FEW_JSON_BYTES / size.row_bytes.unwrap_or(1).max(1)).clamp(1, FEW_ROWS);
+    let fair_share = (end.saturating_sub(unasked).div_ceil(most_in_flight)).max(least);
     size.most_rows = size.most_rows.min(fair_share);
     let start = |range: Range<u64>, lease| {
         let fetch = fetch_from(Arc::clone(pager), range.clone(), lease);

@@ -19,6 +19,15 @@ use crate::decode::Page;
 const LARGE_ROWS: u64 = 50_000;
 const LARGE_JSON_BYTES: u64 = 4 << 20;
 
+pub const SMALL: &str = "the result is small";
+
+/// Whether the rows and JSON bytes that remain are best left to REST. A first page that is a good
+/// part of the result is not thrown away.
+pub fn is_small((rows, bytes): (u64, u64), first: Option<&Page>) -> bool {
+    let held = first.map_or(0, |first| first.json_bytes as u64);
+    rows < LARGE_ROWS && bytes < LARGE_JSON_BYTES.max(2 * held)
+}
+
 /// Rows that are waiting on the server, and the ways to reach them.
 pub struct Plan {
     pub columns: Columns,
@@ -76,15 +85,7 @@ impl Plan {
                 Some(pages)
             }
             Route::Storage(session, request) => {
-                let json_bytes = self
-                    .remaining
-                    .filter(|_| request.filter.is_none())
-                    .map(|(_, bytes)| bytes);
-                let origin = Origin {
-                    request,
-                    terms,
-                    json_bytes,
-                };
+                let origin = Origin { request, terms };
                 reader.streams = Some(Streams::new(core, *session, &self.columns, Some(origin)));
                 self.pages.ok().filter(|_| terms.may_fall_back)
             }
@@ -103,11 +104,11 @@ impl Plan {
     }
 
     pub(super) fn terms(&self, core: &Core) -> Terms {
-        Terms::of(
-            core,
-            self.ordered,
-            core.config().read_api == ReadApi::Auto && self.pages.is_ok(),
-        )
+        let may_fall_back = core.config().read_api == ReadApi::Auto && self.pages.is_ok();
+        Terms {
+            json_bytes: self.remaining.map_or(0, |(_, bytes)| bytes),
+            ..Terms::of(core, self.ordered, may_fall_back)
+        }
     }
 
     /// Chooses the path, makes its session if it needs one, and notes both in `statistics`.
@@ -174,10 +175,8 @@ impl Plan {
                         _ if self.pages.is_err() => {
                             return use_storage("REST can't give these rows");
                         }
-                        (Some((rows, bytes)), _)
-                            if rows < LARGE_ROWS && bytes < LARGE_JSON_BYTES =>
-                        {
-                            "the result is small".to_owned()
+                        (Some(remaining), _) if is_small(remaining, self.first.as_ref()) => {
+                            SMALL.to_owned()
                         }
                         (_, Some(refusal)) => fallback_reason(&refusal),
                         (Some(_), None) => return use_storage("the result is large"),

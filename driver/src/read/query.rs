@@ -4,8 +4,9 @@ use bigquery_resultset::{CancellationToken, ReadPath, Result, ResultSet, Statist
 use futures_util::{StreamExt, stream};
 
 use super::pager::PageSource;
-use super::plan::Plan;
+use super::plan::{Plan, SMALL, is_small};
 use super::session::SessionRequest;
+use crate::config::ReadApi;
 use crate::core::Core;
 use crate::decode::Page;
 use crate::net::retry::Fault;
@@ -17,6 +18,8 @@ pub struct QueryRows {
     pub job: Option<JobRef>,
     /// The table that holds the result, if the job has been asked already.
     pub table: Option<TableRef>,
+    /// One query with no destination, whose rows lie in a temporary table that can't change.
+    pub is_plain_query: bool,
     pub first: Page,
     pub ordered: bool,
     pub limit: Option<u64>,
@@ -31,7 +34,8 @@ impl QueryRows {
     ) -> Result<ResultSet> {
         statistics.result_rows = self.first.header.total_rows();
         let Some(wanted) = self.wanted()?.filter(|&wanted| wanted <= self.first.rows()) else {
-            return self.plan(core).await?.start(core, statistics, cancel).await;
+            let plan = self.planned(core, core.config().read_api == ReadApi::Auto);
+            return plan.await?.start(core, statistics, cancel).await;
         };
         statistics.read_path = Some(ReadPath::FirstPage);
         statistics.read_reason = Some("the first reply held every row".to_owned());
@@ -61,6 +65,11 @@ impl QueryRows {
     }
 
     pub async fn plan(self, core: &Core) -> Result<Plan> {
+        self.planned(core, false).await
+    }
+
+    /// Asking for the result's table takes a round trip, which a small result `may_skip`.
+    async fn planned(self, core: &Core, may_skip: bool) -> Result<Plan> {
         let wanted = self.wanted()?;
         let first = self.first;
         let Some(job) = self.job else {
@@ -70,14 +79,15 @@ impl QueryRows {
             );
             return Err(Fault::malformed(why).into());
         };
+        let remaining = wanted.map(|wanted| wanted.saturating_sub(first.rows()));
+        let remaining = remaining.map(|rows| (rows, rows.saturating_mul(first.row_bytes())));
+        let skips = may_skip
+            && self.is_plain_query
+            && self.table.is_none()
+            && remaining.is_some_and(|remaining| is_small(remaining, Some(&first)));
         let table = match self.table {
-            Some(table) => Some(table),
-            None => core
-                .rest()
-                .call::<Job>(&job.get())
-                .await?
-                .destination()
-                .cloned(),
+            None if !skips => (core.rest().call::<Job>(&job.get()).await?.destination()).cloned(),
+            known => known,
         };
         let session = table.clone().map(|table| SessionRequest {
             table,
@@ -91,15 +101,20 @@ impl QueryRows {
                 table,
                 rows: 0..end,
             },
+            (None, Some(rows)) if skips => PageSource::JobPositions { job, rows },
             _ => PageSource::Job(job),
         };
-        let remaining = wanted.map(|wanted| wanted.saturating_sub(first.rows()));
+        let obstacle = if skips {
+            SMALL
+        } else {
+            "the result has no table"
+        };
         Ok(Plan {
             columns: first.columns.clone(),
-            session: session.ok_or_else(|| "the result has no table".to_owned()),
+            session: session.ok_or_else(|| obstacle.to_owned()),
             pages: Ok(pages),
             rest_warning: None,
-            remaining: remaining.map(|rows| (rows, rows.saturating_mul(first.row_bytes()))),
+            remaining,
             total_rows: first.header.total_rows(),
             first: Some(first),
             ordered: self.ordered,

@@ -17,8 +17,9 @@ use crate::storage::proto::{
     TableReadOptions,
 };
 
-/// Fewer rows than this aren't worth a stream of their own.
+/// From either size on, rows are worth a stream of their own.
 const ROWS_A_STREAM: u64 = 25_000;
+const JSON_BYTES_A_STREAM: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub struct SessionRequest {
@@ -36,6 +37,8 @@ pub struct SessionRequest {
 #[derive(Clone, Copy)]
 pub struct Terms {
     pub most_streams: usize,
+    /// About as many bytes as the rows would be in JSON, or 0.
+    pub json_bytes: u64,
     /// The rows must come on one stream.
     pub ordered: bool,
     pub compression: Compression,
@@ -52,6 +55,7 @@ impl Terms {
             .is_some_and(|storage| storage.line_was_slow());
         Self {
             most_streams: config.max_streams,
+            json_bytes: 0,
             ordered,
             compression: match config.compression {
                 Compression::Auto if line_is_slow || ordered => Compression::Zstd,
@@ -69,9 +73,8 @@ impl SessionRequest {
         } else {
             terms.most_streams as u64
         };
-        let preferred = self
-            .expected_rows
-            .map_or(most, |rows| (rows / ROWS_A_STREAM).clamp(1, most));
+        let by_rows = self.expected_rows.map_or(most, |rows| rows / ROWS_A_STREAM);
+        let preferred = (by_rows.max(terms.json_bytes / JSON_BYTES_A_STREAM)).clamp(1, most);
         let codec = match terms.compression {
             Compression::Auto | Compression::Lz4 => CompressionCodec::Lz4Frame,
             Compression::Zstd => CompressionCodec::Zstd,

@@ -33,8 +33,6 @@ pub struct Streams {
 pub struct Origin {
     pub request: SessionRequest,
     pub terms: Terms,
-    /// About as many bytes as the rows would be in JSON.
-    pub json_bytes: Option<u64>,
 }
 
 impl Streams {
@@ -69,7 +67,8 @@ impl Streams {
             .as_ref()
             .filter(|origin| origin.terms.compression == Compression::Auto);
         let size = undecided
-            .and_then(|origin| origin.json_bytes)
+            .filter(|origin| origin.request.filter.is_none())
+            .map(|origin| origin.terms.json_bytes)
             .filter(|&bytes| line::is_worth_timing(bytes));
         if let Some(json_bytes) = size {
             let streams = line::TIMED_STREAMS

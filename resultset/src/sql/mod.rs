@@ -6,6 +6,7 @@ mod lexer;
 mod placeholders;
 mod rewrite;
 mod shape;
+mod size;
 mod standard;
 
 pub use changes::{Changes, TransactionUse};

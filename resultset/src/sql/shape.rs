@@ -1,7 +1,7 @@
 //! What a text does, whether its rows are ordered, and which placeholders it has.
 
 use super::lexer::{Lexer, Token};
-use super::{Changes, Dialect, standard};
+use super::{Changes, Dialect, size, standard};
 
 /// What running a text may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,10 @@ pub struct Shape {
     /// Whether the order of the rows may matter: there is an `ORDER BY` outside windows and
     /// function arguments, or SQL that can't be seen from here.
     pub ordered: bool,
+    /// The number of columns that the last statement selects, unless a `*` or the like hides it.
+    pub selected: Option<usize>,
+    /// The last statement's own `LIMIT`, if that is a number.
+    pub limit: Option<u64>,
     /// The number of `?`.
     pub positional_placeholders: usize,
     /// Whether there is any `@name`.
@@ -63,7 +67,10 @@ impl Shape {
             standard::judge(&statements)
         };
         let positional = tokens.iter().filter(|token| **token == Token::Symbol(b'?'));
+        let outer = size::outermost(statements.last().copied().unwrap_or_default());
         Self {
+            selected: size::selected(&outer),
+            limit: size::limit(&outer),
             effect,
             changes,
             statements: statements.len(),

@@ -93,7 +93,8 @@ async fn a_broken_page_fails_the_cursor_for_good() {
     ]);
     for (fault, kind, words) in faults {
         let server = Server::start().page_rows(3);
-        server.on_any(ids(5)).always(Call::TableData, fault);
+        server.on_any(ids(5)).always(Call::TableData, fault.clone());
+        server.always(Call::GetQueryResults, fault);
         let mut rows = select(&server, "max_retries=1", SQL).await.unwrap();
         expect_lasting_failure(&mut rows, kind, words).await;
     }

@@ -8,7 +8,7 @@ use bigquery_driver::{
     BigQueryConnection, Connection, Error, ErrorKind, ReadPath, Result, ResultSet, Row,
 };
 
-pub const SQL: &str = "SELECT * FROM t";
+pub const SQL: &str = "SELECT id FROM t";
 
 /// The option that forces each path, for a result of more than one page.
 pub const PATHS: [(&str, ReadPath); 2] = [

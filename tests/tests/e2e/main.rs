@@ -23,6 +23,7 @@ mod path_choice;
 mod probes;
 mod reading;
 mod recordings;
+mod round_trips;
 mod sessions;
 mod sign_in;
 mod spans;

@@ -9,6 +9,13 @@ use bigquery_driver::{CancellationToken, Connection, ErrorKind, Statement, Table
 
 use crate::harness::*;
 
+/// By position in the table, by token, and by position through the job.
+const PAGINGS: [(Call, &str); 3] = [
+    (Call::TableData, "read_api=rest"),
+    (Call::GetQueryResults, "read_api=rest"),
+    (Call::GetQueryResults, ""),
+];
+
 /// Leaves a result with no table, so that it must be paged by token.
 fn hide_result_tables(server: &Server) {
     let hide = Fault::edit(|job| job["configuration"]["query"]["destinationTable"] = ().into());
@@ -66,7 +73,7 @@ async fn a_first_page_with_a_token_is_not_the_whole_result() {
         if by_token {
             hide_result_tables(&server);
         }
-        let mut rows = select(&server, "", SQL).await.unwrap();
+        let mut rows = select(&server, "read_api=rest", SQL).await.unwrap();
         assert_eq!(rows.total_rows(), Some(5));
         expect_ids(&mut rows, 5, RestPages).await;
         assert_eq!(server.calls().contains(&Call::TableData), !by_token);
@@ -113,7 +120,7 @@ async fn an_unfinished_job_is_polled_and_never_an_empty_success() {
 
 #[tokio::test]
 async fn short_and_empty_pages_leave_no_gap() {
-    for call in [Call::TableData, Call::GetQueryResults] {
+    for (call, options) in PAGINGS {
         let server = Server::start();
         server.on_any(ids(4000));
         if call == Call::GetQueryResults {
@@ -125,7 +132,7 @@ async fn short_and_empty_pages_leave_no_gap() {
             cut.map(Fault::ShortPage)
         });
         expect_ids(
-            &mut select(&server, "", SQL).await.unwrap(),
+            &mut select(&server, options, SQL).await.unwrap(),
             4000,
             RestPages,
         )
@@ -136,13 +143,13 @@ async fn short_and_empty_pages_leave_no_gap() {
 
 #[tokio::test]
 async fn an_empty_page_that_repeats_its_token_ends_in_an_error() {
-    for call in [Call::TableData, Call::GetQueryResults] {
+    for (call, options) in PAGINGS {
         let server = Server::start().page_rows(2);
         server.on_any(ids(5)).always(call, Fault::ShortPage(0));
         if call == Call::GetQueryResults {
             hide_result_tables(&server);
         }
-        let mut rows = select(&server, "", SQL).await.unwrap();
+        let mut rows = select(&server, options, SQL).await.unwrap();
         assert_error(
             read_ids(&mut rows).await,
             ErrorKind::Protocol,

@@ -66,7 +66,8 @@ async fn each_kind_of_credentials_signs_in() {
     let file = secured.file("key.json", &key);
     for (options, fetches) in [
         (&[("credentials_file", &*file)][..], 1),
-        (&[("credentials_json", &*key)], 1),
+        // The same key has its token already.
+        (&[("credentials_json", &*key)], 0),
         (
             &[
                 ("client_email", server.client_email()),

@@ -151,7 +151,9 @@ async fn the_applications_crypto_providers_are_neither_used_nor_set() {
         ("credentials_json", &world.server.key_json()),
         ("proxy", "none"),
     ]);
-    let read = async || {
+    // Another deadline keeps the second from sharing the first one's token and TLS.
+    let read = async |deadline: &str| {
+        let url = format!("{url}&request_timeout={deadline}");
         let conn = bigquery_driver::connect(&url).await.unwrap();
         let mut rows = conn.execute_select(SQL, &[]).await.unwrap();
         expect_ids(&mut rows, 100, ReadPath::StorageRead).await;
@@ -161,11 +163,11 @@ async fn the_applications_crypto_providers_are_neither_used_nor_set() {
     let chosen = std::panic::catch_unwind(rustls::ClientConfig::builder);
     assert!(chosen.is_err());
     assert!(JwtProvider::try_get_default().is_none());
-    read().await;
+    read("60s").await;
     let mut useless = rustls::crypto::aws_lc_rs::default_provider();
     useless.cipher_suites.clear();
     assert!(CryptoProvider::install_default(useless).is_ok());
     assert!(USELESS_FOR_JWTS.install_default().is_ok());
-    read().await;
+    read("61s").await;
     assert_eq!(world.server.stats().token_fetches, 2);
 }

@@ -34,7 +34,7 @@ async fn pools_share_a_client_and_check_health_without_a_request() {
     }
     assert_eq!(
         (server.requests(Call::Token).len(), server.calls().len()),
-        (2, 8)
+        (1, 7)
     );
 }
 
