@@ -1,4 +1,10 @@
-"""The races of the Python package. They go by the CPU time of the call, without imports."""
+"""The races of the Python package. They go by the CPU time of the call, without imports.
+
+The time is that of all threads, with connecting. Google's client reads with
+`list_rows(table).to_dataframe` and writes with `load_table_from_dataframe`. Both writers get the
+same frame, whose decimals, dates and records are Python objects, and each upload is read back.
+Where it has nothing to convert, ZSTD is our floor, and its faster levels save only a tenth.
+"""
 
 import shutil
 import sys

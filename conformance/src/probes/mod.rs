@@ -1,5 +1,12 @@
 //! Asks a live service the questions that Google's documentation leaves open, and whose answers
-//! the driver assumes. `docs/open-questions.md` says what depends on each.
+//! the driver assumes. `docs/live-checks.md` says what depends on each. A probe that meets an
+//! outage, a quota, a missing role or its deadline gives the error and no verdict.
+//!
+//! These are open too, but need no probe, since no code depends on them: the order across several
+//! read streams or between Storage Read and REST, the permissions of inline Arrow results, whether
+//! `AppendRows` sends headers before its first request, whether a failed transaction can go on or
+//! commit, the role that a quota project needs, `prompt=consent`, the names of unnamed columns, and
+//! Simba's `OAuthMechanism=1`.
 
 mod ingests;
 mod lab;

@@ -46,6 +46,7 @@ pub struct Backend {
     #[setters(generate, rename = "reads_over")]
     pub(super) read_path: Option<ReadPath>,
     /// How long a case may take, and then as long again to drop its table. Default: 2 minutes.
+    /// After three cases in a row have run out of time, the others fail without being run.
     #[setters(generate)]
     pub(super) deadline: Duration,
     /// Ends the run, after cleaning up, when `token` is cancelled. The cases that are left fail.

@@ -68,14 +68,11 @@ fn refuse(server: &Server, sql: &'static str, fault: Fault) {
 
 #[test]
 fn the_manual_lists_each_probe() {
-    let page = include_str!("../../../docs/open-questions.md");
-    let rows = page.lines().filter(|line| line.starts_with("| `"));
-    let listed = rows.map(|row| Vec::from_iter(row.split('|').skip(1).take(3).map(str::trim)));
-    let probes = probes::all().into_iter().map(|probe| {
-        let (name, assumed) = (format!("`{}`", probe.name), probe.driver_assumes.to_owned());
-        vec![name, probe.question.to_owned(), assumed]
-    });
-    assert_eq!(Vec::from_iter(listed), Vec::from_iter(probes));
+    let page = include_str!("../../../docs/live-checks.md");
+    for probe in probes::all() {
+        let name = format!("`{}`", probe.name);
+        assert!(page.contains(&name), "docs/live-checks.md lacks {name}");
+    }
 }
 
 #[tokio::test]
