@@ -10,6 +10,9 @@ use crate::settings::{quota_header, variable};
 use crate::{AccessToken, Error, HttpClient, Secret, Settings, discovery};
 
 /// Supplies the headers that authenticate a request. Clones share one token.
+///
+/// The token is refreshed 225 seconds before it expires. If the server replaces a refresh token,
+/// the new one is used, and the credentials file stays as it is.
 #[derive(Clone, Debug)]
 pub struct Authenticator {
     tokens: Tokens,

@@ -20,6 +20,10 @@ const SCOPE_PREFIX: &str = "https://www.googleapis.com/auth/";
 ///
 /// An email or a private key alone is completed by the key JSON or key file given here. It is
 /// never completed or replaced by ambient credentials, which could be another identity.
+///
+/// A login in a folder that the process may not enter counts as absent. The metadata server has 15
+/// seconds to start if `GCE_METADATA_HOST` is set, or if Linux names the machine as Google's.
+/// Elsewhere it gets one try of 3 seconds.
 #[derive(Clone, Default)]
 pub struct Settings {
     /// Tokens of the caller's own, which are cached and refreshed like any others.
@@ -43,18 +47,25 @@ pub struct Settings {
     /// The URL to ask for tokens, in place of the key's `token_uri` or Google's default.
     pub token_endpoint: Option<String>,
     /// A service account to act as, whatever the credentials are.
+    ///
+    /// A `quota_project_id` in the source's file then applies only to the call that gets the token.
     pub impersonate: Option<String>,
     /// The accounts between the credentials and the impersonated one, in order.
     pub delegates: Vec<String>,
     /// The origin of the IAM Credentials API, in place of the universe's.
     pub impersonation_endpoint: Option<String>,
     /// OAuth scopes in place of `bigquery`. A bare name stands for one of Google's.
+    ///
+    /// Without these or `drive`, an impersonated login has the `scopes` in its file.
     pub scopes: Vec<String>,
     /// Adds the scope that reads tables kept in Drive and Sheets.
     pub drive: bool,
     /// The project whose API quota is used, in place of `GOOGLE_CLOUD_QUOTA_PROJECT` or the file's.
     pub quota_project: Option<String>,
     /// The domain of the cloud's hosts; see [`universe`](Self::universe).
+    ///
+    /// Credentials of another universe are refused before any token is sent. Outside
+    /// googleapis.com, a service account signs its own tokens.
     pub universe_domain: Option<String>,
 }
 

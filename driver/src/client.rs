@@ -154,6 +154,10 @@ impl Client {
     /// call holds all its rows in memory, and sends none before the last has come, so a `Stream`
     /// that goes on for long needs an [`Inserter`].
     ///
+    /// The timeout bounds its waits for BigQuery, added up, and not the wait for its rows. A
+    /// table's schema serves the client's next calls for 10 seconds, unless the client runs a job
+    /// or changes a table meanwhile, or a row doesn't fit it.
+    ///
     /// ```no_run
     /// # async fn example(client: bigquery_driver::Client) -> bigquery_driver::Result<()> {
     /// let rows = [serde_json::json!({"word": "love", "word_count": 66})];
@@ -264,6 +268,9 @@ impl Client {
     // Changes to the catalogue
 
     /// Creates a dataset, or fails with `AlreadyExists`.
+    ///
+    /// After a lost reply the request is sent again. If the dataset then exists, nothing shows who
+    /// made it, so the error is `OutcomeUnknown` unless it is over an hour old.
     pub async fn create_dataset(
         &self,
         name: &DatasetName,
@@ -275,6 +282,8 @@ impl Client {
     }
 
     /// Creates a table or view, or fails with `AlreadyExists`.
+    ///
+    /// A lost reply is dealt with as in `create_dataset`.
     pub async fn create_table(
         &self,
         name: &TableName,
@@ -286,6 +295,9 @@ impl Client {
     }
 
     /// Changes the settings that are named, and keeps the others.
+    ///
+    /// After a lost reply the request is sent again. With `if_match`, a changed etag is then
+    /// `OutcomeUnknown`.
     pub async fn update_dataset(
         &self,
         name: &DatasetName,
@@ -297,6 +309,8 @@ impl Client {
     }
 
     /// Changes the settings that are named, and keeps the others.
+    ///
+    /// A lost reply is dealt with as in `update_dataset`.
     pub async fn update_table(
         &self,
         name: &TableName,
@@ -316,6 +330,9 @@ impl Client {
 
     /// Deletes a table, a view, or the partition that a `$` decorator names, or fails with
     /// `NotFound`.
+    ///
+    /// After a lost reply, a newer table of the same name is left alone. A partition's delete is
+    /// not sent again, since it may have new rows by then, so that error is `OutcomeUnknown`.
     pub async fn delete_table(&self, name: &TableName) -> Result<()> {
         self.core
             .bounded(change::delete_table(&self.core, name))

@@ -23,6 +23,14 @@ use crate::{Batches, Client, Ingest, Ingested, Partitions, Scope, TableRead, rea
 /// it has run such text, every statement runs in the session, one at a time.
 ///
 /// [`close`](Connection::close) ends the session. Dropping does so in the background.
+///
+/// A script that makes temporary objects and also uses them needs no session, and they end with it.
+/// If it runs in the session anyway, as in a transaction, they stay, and so does the connection.
+///
+/// In a session, a `CALL` or a script with branches or blocks is followed by a `ROLLBACK`, and it
+/// is an error if that finds a transaction left open. If a statement in a transaction was never
+/// answered, it could arrive after a `ROLLBACK` and commit by itself. So the driver ends the
+/// session instead, and its temporary tables go with it.
 pub struct BigQueryConnection {
     client: Client,
     defaults: QueryOptions,
@@ -82,6 +90,10 @@ impl BigQueryConnection {
     /// unless [`ddl_commits`](crate::Config::ddl_commits) is set.
     ///
     /// Turning autocommit back on commits what is pending.
+    ///
+    /// A block or `CALL` that may hold DML begins a transaction too. A script is refused if it
+    /// mixes DML with DDL on a permanent object, or with the end of a transaction that it didn't
+    /// begin.
     pub async fn set_autocommit(&self, autocommit: bool) -> Result<()> {
         self.session.set_manual_commit(!autocommit).await
     }
@@ -149,6 +161,8 @@ impl BigQueryConnection {
 
     /// Runs a read-only query, and splits its rows into at most `most` partitions for other
     /// processes to read. A sorted result, or one that `max_rows` cuts short, stays in one.
+    ///
+    /// Without Storage Read, the result splits by row numbers.
     pub async fn partition_query(&self, statement: Statement, most: usize) -> Result<Partitions> {
         read::check_count(most)?;
         if statement.is_dry_run() {

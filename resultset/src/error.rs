@@ -180,6 +180,10 @@ impl Error {
     ///
     /// It is never true of a write that may have committed, in whole or in part. Nor is it true of
     /// a timeout, a commit, or a statement that has taken its transaction down with it.
+    ///
+    /// A lone DML statement is retryable if BigQuery turned it away, or its job failed. A script,
+    /// DDL, a load, a copy, an extract or a change to the catalogue is only if BigQuery turned it
+    /// away. An ingest, a failed job's `wait` and the reading of a write's result never are.
     pub fn is_retryable(&self) -> bool {
         use ErrorKind::{Conflict, RateLimited, Unavailable};
         matches!(self.kind(), Unavailable | RateLimited | Conflict) && !self.0.bars_retry

@@ -50,6 +50,9 @@ pub struct QueryOptions {
     #[setters(into)]
     pub reservation: Option<String>,
     /// BigQuery's connection properties, such as `time_zone`. A statement's join its connection's.
+    ///
+    /// `session_id` and `dataset_project_id` are the driver's to set. A load has its own
+    /// `time_zone`.
     #[setters(skip)]
     pub properties: BTreeMap<String, String>,
     /// Whether a frame's or file's times may be cut, and its decimals rounded, to fit their column.

@@ -5,6 +5,8 @@ use crate::Value;
 /// A value bound to a placeholder. [`params!`](crate::params) makes a list of them.
 ///
 /// A time is cut to microseconds, since a clock gives nanoseconds that no parameter can hold.
+///
+/// A NULL array, struct or range is sent as a NULL scalar is, since Google documents no other way.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Param {
     name: Option<String>,

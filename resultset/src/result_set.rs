@@ -177,6 +177,9 @@ impl ResultSet {
 
     /// Becomes the result of the script's next statement, with that one's columns, rows and
     /// statistics. Rows that weren't read are skipped. `false` means that this is the last result.
+    ///
+    /// A statement in a loop has a result for each turn. A failure that the script catches has
+    /// none.
     pub async fn next_result(&mut self) -> Result<bool> {
         let Some(later) = self.later_results.as_mut().map_err(|error| error.clone())? else {
             return Ok(false);

@@ -1,4 +1,8 @@
 //! A program that prints the other provider's token.
+//!
+//! It has no shell and no terminal, and is killed after its `timeout_millis`, by default 30
+//! seconds. Nothing in its `command` is expanded, and on Windows a batch file needs its extension,
+//! as in `gcloud.cmd`.
 
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};

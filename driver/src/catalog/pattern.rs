@@ -26,6 +26,9 @@ impl Default for Pattern {
 impl Pattern {
     /// As in SQL's `LIKE`: `%` is any text, `_` is any one character, and a backslash makes the
     /// next character plain.
+    ///
+    /// A search takes a table pattern of the form `SELECT … FROM …` or `SELECT 1` for a query, and
+    /// makes no request. `exact` finds a table that has such a name.
     pub fn like(pattern: &str) -> Self {
         let mut chars = pattern.chars();
         let parts = std::iter::from_fn(|| {

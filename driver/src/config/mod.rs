@@ -63,9 +63,16 @@ pub struct Config {
     pub(crate) read_api: ReadApi,
     /// The bound on each cursor's buffer, what is in flight included. One message that is larger
     /// still passes.
+    ///
+    /// A read's memory is this, plus its streams' HTTP/2 windows. Together those are three quarters
+    /// of this, though each is from 1 to 16 MiB. REST pages come side by side, one for each 4 MiB
+    /// of this and at most 16.
     #[setters(generate)]
     pub(crate) buffer_bytes: usize,
     /// The most Storage Read streams that one cursor reads at once, from 1 to 100.
+    ///
+    /// A read starts with 4, or 8 if it is large, and doubles them whenever the cursor has waited
+    /// for about 25 ms. None is added while the buffer is full.
     #[setters(generate)]
     pub(crate) max_streams: usize,
     /// How Storage Read compresses its batches.
@@ -83,6 +90,10 @@ pub struct Config {
 #[non_exhaustive]
 pub enum ReadApi {
     /// Storage Read for a large result, and REST for a small one or where Storage Read is refused.
+    ///
+    /// Storage Read also takes over where REST refuses a table, as it does for Iceberg, masked
+    /// columns and most row access policies. A client remembers a denial of Storage Read for ten
+    /// minutes, and an outage for 30 seconds.
     #[default]
     Auto,
     /// Always REST.
@@ -96,6 +107,10 @@ pub enum ReadApi {
 #[non_exhaustive]
 pub enum Compression {
     /// LZ4, but ZSTD where that saves time: for a sorted result, and on a slow line.
+    ///
+    /// A large read waits up to 2 s for its first bytes, and times them for up to 0.2 s. Below 50
+    /// MB/s it starts over with ZSTD if that saves time, and the client remembers this for ten
+    /// minutes. Partitions keep the compression that they were made with.
     #[default]
     Auto,
     /// Cheap to decode.
@@ -167,6 +182,10 @@ impl Config {
 
     /// The proxy for tokens, REST and gRPC, as `http://[USER:PASSWORD@]HOST:PORT`, in place of
     /// `HTTPS_PROXY`. With `none`, there is no proxy.
+    ///
+    /// `NO_PROXY` lists domains, addresses and CIDR ranges to reach directly, whichever setting
+    /// named the proxy. Both variables may be in lower case. A proxy's refusal is an error of the
+    /// kind `Tls`, and isn't retried.
     pub fn proxy(mut self, url: impl Into<String>) -> Self {
         self.proxy = Some(url.into().into());
         self
@@ -184,6 +203,10 @@ impl Config {
     }
 
     /// How often a request is tried again after a passing fault.
+    ///
+    /// A malformed reply, or a host that has never answered, gets at most two more tries. A stream
+    /// that has brought rows since its last break, or an upload that has advanced, gets them all
+    /// anew.
     pub fn max_retries(mut self, retries: usize) -> Self {
         self.retry.max_retries = retries;
         self

@@ -44,6 +44,9 @@ pub struct TableCopy {
 
 impl TableCopy {
     /// The destination gives the dispositions. A copy has its sources' schema and layout.
+    ///
+    /// A copy that replaces a table isn't checked for the policy tags, row access policies and
+    /// constraints that it may remove.
     pub fn new(sources: impl IntoIterator<Item = TableName>, destination: Destination) -> Self {
         Self {
             sources: sources.into_iter().collect(),

@@ -90,6 +90,10 @@ impl Load {
     }
 
     /// Writes as `destination` says, with its dispositions, layout and schema updates.
+    ///
+    /// Only BigQuery sees the columns of files in `gs://`, or with `autodetect`. When those replace
+    /// a table that has policy tags, row access policies or constraints, it keeps its schema unless
+    /// `drop_policies` is set. Any other table takes the files' schema.
     pub fn to(destination: Destination, format: FileFormat) -> Self {
         Self {
             destination,
@@ -126,6 +130,9 @@ impl Load {
 
     /// The size of an upload's requests, rounded up to a multiple of 256 KiB, and at most 1 GiB.
     /// By default it is 8 MiB. An upload holds about three chunks in memory.
+    ///
+    /// If the server forgets an upload, it starts again, at most twice, but only if no byte has
+    /// left memory.
     pub fn chunk_bytes(mut self, bytes: usize) -> Self {
         self.chunk_bytes = bytes.clamp(1, LARGEST_CHUNK).next_multiple_of(CHUNK_UNIT);
         self

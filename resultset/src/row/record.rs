@@ -178,6 +178,20 @@ impl<'a> Record<'a> {
 
     /// The whole record through serde: a struct or map by name in any letter case, a tuple by
     /// position. A record of one column also reads as that column's value.
+    ///
+    /// An `Option` without a column is `None`, but a record that matches no field is an error. A
+    /// `STRING` also reads as a unit enum, and an `ARRAY<STRUCT<key, value>>` as a map. Decimals,
+    /// dates and times reach serde as text, so a `String` takes them too.
+    ///
+    /// Under `#[serde(flatten)]` and in untagged enums, an optional field is found by the column's
+    /// own spelling, by that in lower case, or with only its first letter so.
+    ///
+    /// Inside a `JSON` column, an integer or a `rust_decimal::Decimal` is exact or an error. A
+    /// float takes the value nearest to a fraction, and refuses a whole number whose digits it
+    /// would change. But a `serde_json::Value`, a flattened struct and an untagged or internally
+    /// tagged enum hold any number that is no 64-bit integer as the nearest `f64`, and a float or a
+    /// `Decimal` within the last two may round. So may a `Decimal` as a map's key, and decimals of
+    /// other crates.
     #[inline]
     pub fn deserialize<T: Deserialize<'a>>(&self) -> Result<T> {
         super::deserialize::record(*self)

@@ -10,6 +10,11 @@ use crate::sql::quote_identifier;
 use crate::{Column, SqlType};
 
 /// The key of an Arrow field's metadata that names its BigQuery type.
+///
+/// Its values are such as `INTEGER`, `FLOAT`, `BOOLEAN` and `RANGE<DATE>`; GoogleSQL's spellings
+/// are read too. It counts only where the Arrow type agrees: text can be `JSON`, `GEOGRAPHY`,
+/// `INTERVAL` or `TIMESTAMP(12)`, a decimal `BIGNUMERIC`, a struct of `start` and `end` a `RANGE`,
+/// and Arrow's null type anything.
 pub const TYPE_KEY: &str = "BIGQUERY:type";
 /// Saved partitions and files may have this one. On a list, it names the elements' type.
 const FORMER_TYPE_KEY: &str = "bigquery:type";

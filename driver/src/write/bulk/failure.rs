@@ -8,6 +8,9 @@ use bigquery_resultset::Error;
 ///
 /// Of the rows in the order given, the first [`stored`](Self::stored) are in the table, the next
 /// [`unknown`](Self::unknown) may be, and the others are not.
+///
+/// A failed all-or-nothing write has stored none, unless its kind is `OutcomeUnknown`. Then the
+/// commit went unanswered, and all rows are stored or none.
 #[derive(Clone, Debug)]
 pub struct WriteError {
     pub(super) error: Error,

@@ -32,6 +32,10 @@ use crate::write::IntoRows;
 /// error. If it is dropped unfinished, an all-or-nothing write stores nothing, and the others may
 /// lack the rows since the last [`flush`](Self::flush).
 ///
+/// Appends of about 1 MiB are pipelined. The stream reconnects whenever the rows change which
+/// columns they leave to defaults, so keep such rows together. A `TIMESTAMP(12)` can have at most
+/// nine decimals here.
+///
 /// ```no_run
 /// # use bigquery_driver::{Client, Delivery, RecordBatch, Result};
 /// # async fn example(client: Client, batch: RecordBatch) -> Result<()> {

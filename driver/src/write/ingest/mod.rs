@@ -40,12 +40,22 @@ pub enum IngestMode {
     ReplaceRows,
     /// Updates the rows whose values in these columns are those of a new row, and adds the others.
     /// It creates the table if it is missing. A new row's key can't be NULL, or another new row's.
+    ///
+    /// A key can't be a `FLOAT64`, `JSON`, `GEOGRAPHY`, array or struct. If the statement fails, a
+    /// table that was created for it stays, empty.
     Upsert(Vec<String>),
     /// Replaces the partitions that the new rows fall into, and creates the table if it is missing.
+    ///
+    /// It refuses a row that falls into `__UNPARTITIONED__`, and partitions by ingestion time. For
+    /// those, replace `table$partition`.
     ReplacePartitions,
 }
 
 /// How batches become a table's rows. An ingest is all or nothing.
+///
+/// A table that keeps its schema decides the types, and which columns are `REQUIRED`. Batches that
+/// don't match it are refused before the upload, with the SQLSTATE 21S01. No policy tags are sent,
+/// so the Data Editor role is enough.
 #[derive(Clone, Debug, Setters)]
 #[must_use]
 #[setters(strip_option)]

@@ -23,6 +23,10 @@ use crate::lock;
 /// the last clone is dropped, what is queued is still sent, unless the program ends first, and
 /// failures go to the log.
 ///
+/// It trusts a table's schema for 5 minutes. The timeout bounds a schema's fetch, and each batch
+/// from when it is due. Once `buffer_bytes` of failed rows have piled up, `insert` fails until they
+/// are taken.
+///
 /// ```no_run
 /// # async fn example(client: bigquery_driver::Client) -> bigquery_driver::Result<()> {
 /// let inserter = client.inserter("web.visits");

@@ -26,6 +26,9 @@ pub struct InsertOptions {
     /// [`Inserter`](crate::Inserter) always does this.
     pub(super) skip_invalid_rows: bool,
     /// Drops the fields that the table lacks, in place of refusing the row.
+    ///
+    /// With a suffix, only the fields that the template lacks are dropped. A row with a column that
+    /// an older suffix's table lacks is refused.
     pub(super) ignore_unknown_values: bool,
     #[setters(skip)]
     pub(super) concurrency: usize,

@@ -1,4 +1,8 @@
 //! Parquet with ZSTD, in the types that Google documents, and the encodings of its Python client.
+//!
+//! Google's page on Parquet loads lists ZSTD, standard lists, 32-bit numbers, `GEOGRAPHY` from text
+//! and flexible column names. The other types follow `_pyarrow_helpers.py` in that client, which
+//! sends `DATETIME` this way too. Google's page on JSON loads allows gzip, for the rest.
 
 use std::collections::HashMap;
 use std::sync::Arc;
