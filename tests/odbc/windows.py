@@ -1,7 +1,10 @@
-"""What the driver does on Windows alone, and `wide_text` too. docs/odbc.md says how to run it.
+"""What the driver does on Windows alone, and `wide_text` too.
 
 It registers the driver that is in BIGQUERY_BUILT, so it needs an administrator, and a machine or a
-Wine prefix that can be thrown away.
+Wine prefix that can be thrown away. Set BIGQUERY_BUILT to the folder of `bqsql.exe` and the DLL,
+and with no display set Wine's `Graphics` driver to `null`. Then run:
+
+    scripts/emulator wine python.exe tests/odbc/windows.py
 """
 
 import ctypes

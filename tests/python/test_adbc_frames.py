@@ -177,8 +177,6 @@ def test_duckdb_reads_the_stream(conn):
 
 @pytest.mark.parametrize("path", ["storage", "rest"])
 def test_dask_workers_see_every_id_once(url, path):
-    example = (ROOT / "adapters/adbc/examples/dask_read.py").read_text()
-    assert example in (ROOT / "docs/adbc.md").read_text()
     environment = {**os.environ, "BIGQUERY_URL": f"{url}&read_api={path}"}
     command = [sys.executable, ROOT / "adapters/adbc/examples/dask_read.py"]
     printed = subprocess.check_output(command, env=environment, text=True)

@@ -1,4 +1,7 @@
 //! A connection: transactions, the catalogue, and the defaults of its statements.
+//!
+//! `bigquery.in_transaction` tells whether changes are pending. Setting the current catalog moves
+//! the names that lack a project, and jobs still run in the connection's own.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};

@@ -1,4 +1,7 @@
 //! The driver, and a database: options, and the client that its connections share.
+//!
+//! An unknown key is refused when it is set. `get_option` gives any value but a secret, from the
+//! URI or a default too. Without `uri` and `project`, `BIGQUERY_URL` is used.
 
 use std::sync::Mutex;
 

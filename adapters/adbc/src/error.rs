@@ -1,4 +1,6 @@
 //! The driver's errors as ADBC's.
+//!
+//! Each has a status, a SQLSTATE, and the details `bigquery.reason` and `bigquery.job_id`.
 
 use adbc_core::error::{Error, Status};
 use bigquery_driver::ErrorKind;

@@ -1,4 +1,7 @@
 //! The Arrow schemas of results and tables, with the metadata that the Go driver's users read.
+//!
+//! A decimal has its type's full width, so `NUMERIC(10,2)` is `decimal128(38, 9)`, with the
+//! declaration in its metadata.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,8 @@
 //! A statement: SQL or an ingest's target, and the rows that are bound to it.
+//!
+//! With `bigquery.read_table=true`, a statement's text is a table's name. After an ingest into
+//! another catalog or schema, the statement's next one has to name its own. Cancelling, from any
+//! thread, stops the job or the reading of its rows; a partition's read belongs to the connection.
 
 use std::sync::Arc;
 

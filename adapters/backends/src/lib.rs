@@ -1,6 +1,24 @@
 //! The driver's `Connection` over other databases, chosen by URL.
 //!
 //! SQLite and PostgreSQL are behind the features `sqlite` and `postgres`. SQL is never translated.
+//!
+//! A URL's `timeout` bounds statements, `begin`, `commit`, `rollback` and `close`. A commit that
+//! outlasts it gives `OutcomeUnknown`, as does a write or commit that finds the connection broken.
+//! Up to 8 MiB of a cursor's rows wait in memory. The rest go to a temporary file if another
+//! statement or `close` comes first, and for a script or `RETURNING`.
+//!
+//! `ROLLBACK TO` can't revive a transaction that has failed. A transaction's parent, or a second
+//! `begin`, runs on another session, and is refused if the connection has temporary tables or
+//! settings. SQLite's transaction holds its lock once it has written, or has read a file that isn't
+//! in WAL mode.
+//!
+//! An error's `sqlstate()` is PostgreSQL's own, and SQLite gives the same for a broken constraint.
+//! `reason()` is the SQLSTATE, or SQLite's extended code. Only PostgreSQL gives a position, or
+//! finds the types of parameters in a dry run.
+//!
+//! The functions of a PostgreSQL `SELECT` through `execute` may write, and that commits after its
+//! last row. Dropping its cursor stops it only if it has written nothing yet and is outside a
+//! transaction. Stopping a statement needs room for one more connection.
 
 #[cfg(feature = "postgres")]
 mod postgres;

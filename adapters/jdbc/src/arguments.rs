@@ -1,4 +1,7 @@
 //! Parameters, out of the encoding that `Wire.java` describes.
+//!
+//! A parameter from a stream has at most 10 MiB, and one is nested at most 32 deep. An array or
+//! struct that holds a `TIMESTAMP(12)` is refused.
 
 use bigquery_driver::arrow_array::cast::AsArray;
 use bigquery_driver::{BigNumeric, Column, Columns, Error, Numeric, Result, SqlType, Value};

@@ -18,6 +18,14 @@
 //! Placeholders are `?`, `$1`, or `@name` with [`Named`]. [`types`] lists the types, and [`any`] has
 //! the driver for `AnyPool`. Take `query!` and its kin from this crate, and `migrate!` and
 //! `#[sqlx::test]` from sqlx.
+//!
+//! `$1` is sent as `@p1`, which an error's position counts. `fetch_one` downloads one row, but the
+//! query runs in full. Each statement of a script gives its rows and then its outcome, and
+//! `execute` adds up `rows_affected`. `prepare` and `describe` are dry runs; the emulator needs
+//! `prepare_with` for parameters. Behind `Any`, column names must match in letter case.
+//!
+//! `#[derive(sqlx::Type)]` works for newtypes and integer enums. The macros build the driver a
+//! second time, for the compiler, and `default-features = false` leaves them out.
 
 #[cfg(feature = "macros")]
 mod queries;

@@ -4,6 +4,8 @@
 ///
 /// The dry run goes to `DATABASE_URL`, or its answer comes from `.sqlx/`. An alias overrides a
 /// column's type: `` AS `id!` `` is never NULL, and `` AS `id: Uuid` `` is an `Option<Uuid>`.
+/// `status as _` skips the check of an argument's type. `@name`s take the arguments in the order in
+/// which the names first appear.
 #[macro_export]
 macro_rules! query {
     ($sql:expr $(, $($args:tt)*)?) => {

@@ -2,6 +2,12 @@
 
 It picks one type for a column, often by the first value, and forces the others into it. The checks
 run on every value that is written, so each pass over them is one of Python's own loops.
+
+Refused are kinds that are mixed at any depth, nanoseconds, a time of day with a zone, a masked
+array, a `DateOffset` that isn't a plain span, and a NaN among the numbers of a list or dict where
+it would become NULL. Integers may stand among floats or decimals that hold them exactly. In a
+`JSON` column, dicts whose keys differ are written as their `json.dumps`, so that none gains a key.
+Where the `JSON` is inside an `ARRAY` or `STRUCT`, they are refused.
 """
 
 import datetime as dt

@@ -63,6 +63,10 @@ def read_frame(
 
     `params` are a sequence for `?`, or a mapping for `@name`. A long read shows its `progress` on
     a terminal or in a notebook.
+
+    A table's name needs backticks if it has a space. It is read by a query only for a view, for
+    streamed rows without Storage Read, under `maximum_bytes_billed`, and once the connection has
+    had a transaction or a temporary table.
     """
     _check_choice("into", into, get_args(Library))
     if isinstance(params, str | bytes):
@@ -93,7 +97,8 @@ def write_frame(
 
     Every mode creates a table that is missing. An upsert matches rows by `keys`. `column_types`
     gives GoogleSQL's types for new columns, and `add_columns` adds those that the table lacks.
-    A pandas index is written if it has a name.
+    A pandas index is written if it has a name. A lazy frame is collected first, and an Arrow reader
+    is streamed. `table` is a permanent one, even where a temporary table has its name.
     """
     _check_choice("mode", mode, get_args(Mode))
     if (mode == "upsert") != bool(_listed(keys)):

@@ -1,4 +1,8 @@
 //! What an ingest can do beyond ADBC's four modes.
+//!
+//! A `partition_span` without `partition_by` partitions by the time of ingestion. A new column that
+//! is all NULL is a `STRING`. Decimals are added to an existing temporary table only if BigQuery
+//! tells their declared scale.
 
 use adbc_core::error::Result;
 use adbc_core::options::IngestMode as StandardMode;

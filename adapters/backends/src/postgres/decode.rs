@@ -1,4 +1,9 @@
 //! Values out of PostgreSQL's binary forms. sqlx's own decoders round some, and panic on others.
+//!
+//! A domain reads as its base type. These are a `Conversion` error: a `numeric` that is NaN,
+//! infinite or past `BIGNUMERIC`'s digits; `infinity`, `24:00` and years outside 1 to 9999; an
+//! array that has several dimensions or doesn't count from 1; a range that is empty or not `[start,
+//! end)`.
 
 use std::fmt::Write;
 

@@ -1,4 +1,17 @@
 //! SQLite. Its calls block, so each runs on one of Tokio's blocking threads.
+//!
+//! Dates, times, intervals and JSON are held as text, and a timestamp with no offset is in UTC.
+//! Text that is no time is refused, and so are arithmetic on a time and BigQuery's own forms of
+//! `DATE`, such as `DATE(ts, 'UTC')` and `DATE(2024, 1, 31)`.
+//!
+//! A decimal is held as an integer or a double. One that neither gives back digit for digit can be
+//! a query's result, but is refused where it would be bound, stored, compared, sorted or passed on.
+//! NaN is refused too. With a `FLOAT64` operand the result is one too. Beside a decimal, `(1 +
+//! 0.1)` and `(id / 100.0)` are decimals, but `(1.0 / 3)` is a `FLOAT64`.
+//!
+//! An expression of no known type takes that of its first 1,000 values (or 1 MiB of rows), or of up
+//! to 8 MiB of rows while they are all NULL. If a file's own schema says `STRING`, as when another
+//! program made it, SQLite would make a number of text such as `007`, so storing that is refused.
 
 mod errors;
 mod file;

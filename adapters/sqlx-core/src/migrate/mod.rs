@@ -1,4 +1,12 @@
 //! sqlx's migrations. `history` keeps runners apart, and `script` is what each of their jobs runs.
+//!
+//! A migration runs in the dataset's location and outside any session, and may hold a whole
+//! transaction of its own. In an error, a column of line 1 also counts the bookkeeping before it.
+//! Runners that bill different projects, or may not see each other's jobs, repeat no migration, but
+//! may fail with `Dirty` if they overlap.
+//!
+//! After a down migration has failed, finish it by hand and delete its row, or restore what it
+//! removed and set the row's `success` to `TRUE`.
 
 mod dataset;
 mod history;

@@ -1,4 +1,8 @@
 //! SQL as tools write it, respelled as GoogleSQL.
+//!
+//! A `{ts}` takes the type of the column that it is compared with, and is otherwise a `TIMESTAMP`.
+//! `TIMESTAMPADD` of months, quarters or years to a column gives a `DATETIME`. It and
+//! `TIMESTAMPDIFF` take no `TIME`, and `RAND` takes no seed.
 
 mod functions;
 mod quoted_names;

@@ -1,4 +1,9 @@
 //! The standard's catalogue calls, as searches. None runs a query.
+//!
+//! In ODBC, external tables and snapshots are listed as `TABLE`, and materialized views as `VIEW`.
+//! Its calls for keys take a name for the table that it means in SQL. With no schema and no default
+//! dataset, they look in every dataset of the project. Foreign keys that refer to a table are
+//! looked for in its own dataset, unless the call names another.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
