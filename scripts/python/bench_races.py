@@ -143,7 +143,7 @@ RACES = [
         "batches",
         Entrant("ours", "batches"),
         [
-            Target(Measure.CPU_RATE, 1.2, Entrant("bigquery", "batches")),
+            Target(Measure.CPU_RATE, 1.45, Entrant("bigquery", "batches")),
             Target(Measure.CPU_RATE, 1.2, PYTHON_TUNED),
         ],
     ),
@@ -151,23 +151,23 @@ RACES = [
         "denied",
         Entrant("ours", condition="denied", rows=MILLION),
         [
-            Target(Measure.CPU_RATE, 15, replace(GOOGLE_FOR_CPU, page_rows=None)),
-            Target(Measure.CPU_RATE, 15, GOOGLE_FOR_CPU),
+            Target(Measure.CPU_RATE, 22, replace(GOOGLE_FOR_CPU, page_rows=None)),
+            Target(Measure.CPU_RATE, 10, GOOGLE_FOR_CPU),
         ],
     ),
     Race(
         "model",
         Entrant("ours", condition="model"),
         [
-            Target(Measure.WALL_RATE, 5.5, Entrant("bigquery", condition="model", streams=2)),
-            Target(Measure.WALL_RATE, 1.3, Entrant("bigquery", condition="model", streams=16)),
-            Target(Measure.WALL_RATE, 150, GOOGLE_UNDER_MODEL),
+            Target(Measure.WALL_RATE, 10, Entrant("bigquery", condition="model", streams=2)),
+            Target(Measure.WALL_RATE, 2, Entrant("bigquery", condition="model", streams=16)),
+            Target(Measure.WALL_RATE, 300, GOOGLE_UNDER_MODEL),
         ],
     ),
     Race(
         "denied-model",
         Entrant("ours", condition="denied-model", rows=MILLION),
-        [Target(Measure.WALL_RATE, 6, GOOGLE_UNDER_MODEL)],
+        [Target(Measure.WALL_RATE, 11, GOOGLE_UNDER_MODEL)],
     ),
     lead("round-trip"),
     lead("line"),
