@@ -48,7 +48,9 @@ def formatting(folder: Path, runs: int) -> Iterator[Score]:
                 usages, ours, theirs = [], [], []
                 for _ in range(runs):
                     usages.append(export(url, form, NOWHERE))
-                    ours.append(usages[-1].cpu - export(url, "arrow", NOWHERE).cpu)
+                    beyond = usages[-1].cpu - export(url, "arrow", NOWHERE).cpu
+                    # Noise can make it less than nothing, which has no geometric mean.
+                    ours.append(max(beyond, 0.001))
                     theirs.append(polars_seconds(saved, form, output))
                 name = f"{shape}, {len(table):,} rows, {form}"
                 what = "CPU s beyond the fetch, beside Polars on one thread"
