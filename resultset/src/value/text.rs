@@ -20,7 +20,7 @@ impl Display for ValueRef<'_> {
 }
 
 impl ValueRef<'_> {
-    /// Appends the text that `Display` gives, in a fraction of its time.
+    /// Appends the text that `Display` gives, with no `core::fmt` for numbers and times.
     #[inline(always)]
     pub fn push_text(&self, text: &mut Vec<u8>) -> io::Result<()> {
         match plain::put_value(text, self) {
